@@ -1,0 +1,5 @@
+"""``python -m hme_cvx`` runs the command line."""
+
+from hme_cvx.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,58 @@
+"""The ``hme-cvx`` command.
+
+Each subcommand is a module here with ``add_arguments(parser)`` and ``run(args) -> int``. Only the
+chosen one is imported, so help is quick.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from hme_cvx import __version__
+from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.text import printable
+
+COMMANDS = {
+    "demo": "solve the paper's icebird and sunbird three ways",
+    "fit": "fit species to presence and background tables",
+    "predict": "apply a model, or a Java Maxent .lambdas file, to a table of sites",
+    "evaluate": "cross-validate widths and hierarchies, or score against a survey",
+    "plot": "draw a model's response curves, map or hierarchy",
+    "solve": "solve a problem file",
+    "certify": "judge an answer file against its problem file",
+    "suite": "export the test problems, or score a folder of answers",
+    "audit": "measure how far a Java Maxent run is from its optimum",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Returns 0 for success, 1 for a failed certificate, 2 for bad input."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="hme-cvx", description="Hierarchical maxent, with a proof for every answer."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            command = import_module(f"hme_cvx.cli.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    args = parser.parse_args(words)
+    try:
+        return int(args.run(args))
+    except ConvergenceError as error:
+        return _fail(error, 1)
+    except BrokenPipeError:
+        return 141
+    except (InputError, OSError) as error:
+        return _fail(error, 2)
+    except KeyboardInterrupt:
+        return 130
+
+
+def _fail(error: Exception, status: int) -> int:
+    print("hme-cvx:", *map(printable, str(error).split("\n")), file=sys.stderr)
+    return status

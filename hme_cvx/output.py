@@ -1,0 +1,30 @@
+"""Output files that are written whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from hme_cvx.errors import InputError
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a draft to write, with the same suffix, that replaces ``path`` only on success."""
+    if Path(path).is_char_device() or Path(path).is_fifo():
+        yield Path(path)  # a pipe or terminal cannot be replaced
+        return
+    target = Path(path).resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        cause = "it is a folder" if target.is_dir() else "its folder does not exist"
+        raise InputError(f"cannot write {path}: {cause}")
+    draft = target.with_name(f".draft-{uuid4().hex}{target.suffix}")
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,121 @@
+"""From the forms that users write to the arrays that a ``Problem`` holds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, Indices, frozen
+from hme_cvx.errors import InputError
+from hme_cvx.problem import checks
+from hme_cvx.problem.base import Base
+from hme_cvx.problem.features import DenseFeatures, Features
+
+
+def read_features(features: Any, names: Any) -> Features:
+    if not isinstance(features, Features):
+        return DenseFeatures(features, names)
+    if names is not None and tuple(names) != features.names:
+        raise InputError("feature_names cannot rename a Features object, which has its own names")
+    return features
+
+
+def read_samples(samples: Any, n_points: int) -> tuple[tuple[str, ...], tuple[Indices, ...]]:
+    if not isinstance(samples, Mapping) or not samples:
+        raise InputError("samples must map each class's name to its rows of features")
+    classes = checks.distinct_names("samples", samples)
+    records = []
+    for name, given in zip(classes, samples.values(), strict=True):
+        argument = f"samples[{name!r}]"
+        rows = checks.as_floats(argument, given)
+        if rows.ndim != 1 or (len(rows) and np.asarray(given).dtype.kind not in "iuf"):
+            raise InputError(f"{argument} must be a flat list of row numbers")
+        valid = (rows >= 0) & (rows < n_points) & (rows == np.floor(rows))
+        checks.refuse_where(argument, rows, ~valid, f"whole numbers from 0 to {n_points - 1}")
+        records.append(frozen(rows.astype(np.intp)))
+    return classes, tuple(records)
+
+
+def read_means(means: Any, n_features: int) -> tuple[tuple[str, ...], Floats]:
+    if isinstance(means, Mapping):
+        classes = checks.distinct_names("means", means)
+        rows = [
+            checks.numbers(f"means[{name!r}]", np.atleast_1d(row), (n_features,))
+            for name, row in zip(classes, means.values(), strict=True)
+        ]
+        table = np.array(rows)
+    else:
+        table = np.atleast_2d(checks.numbers("means", means))
+        labels = means.index if hasattr(means, "columns") else range(len(table))
+        classes = checks.distinct_names("means", labels)
+    if not classes:
+        raise InputError("means must hold at least one class")
+    return classes, checks.numbers("means", table, (len(classes), n_features))
+
+
+def read_importance(importance: Any, classes: tuple[str, ...], counts: Floats) -> Floats:
+    weights = counts if importance is None else checks.each_class("importance", importance, classes)
+    if not weights.all():
+        name = classes[int(weights.argmin())]
+        if importance is None:
+            raise InputError(
+                f"class {name!r} has no records in samples or counts, so its importance would "
+                "be 0. Leave it out, or pass importance="
+            )
+        raise InputError(f"importance must be positive, but is 0 for {name!r}")
+    total = weights.sum()
+    # Weights that already sum to 1 keep their bits, so a problem survives a round trip.
+    return frozen(weights.copy() if abs(total - 1) < 1e-13 else weights / total)
+
+
+def read_base(
+    base: Any, classes: tuple[str, ...], n_points: int, records: tuple[Indices, ...] | None
+) -> Base | None:
+    if base is None:
+        return None
+    result = Base.build(base, classes, n_points)
+    for name, row, rows in zip(classes, result.row_of, records or (), strict=False):
+        outside = rows[result.weights[row, rows] == 0]
+        if len(outside):
+            raise InputError(f"base is 0 at row {outside[0]}, where {name!r} has a record")
+    return result
+
+
+def read_widths(
+    argument: str,
+    given: Any,
+    names: tuple[str, ...],
+    n_features: int,
+    by_rule: Callable[[], Floats],
+    *,
+    rule_fills_gaps: bool,
+) -> Floats:
+    """One table of widths, for the classes or for the groups."""
+    shape = (len(names), n_features)
+    if given is None:
+        return by_rule() if names else np.empty(shape)
+    table = np.empty(shape)
+    if checks.is_named(given):
+        rows = checks.in_order(argument, given, names, complete=not rule_fills_gaps)
+        for index, (name, row) in enumerate(zip(names, rows, strict=True)):
+            label = f"{argument}[{name!r}]"
+            if row is None:
+                table[index] = by_rule()[index]
+            else:
+                expected = (n_features,) if checks.as_floats(label, row).ndim else ()
+                table[index] = checks.numbers(label, row, expected, nonnegative=True, infinite=True)
+        return table
+    values = checks.numbers(argument, given, nonnegative=True, infinite=True)
+    if values.size == table.size == 0:
+        return table
+    if values.ndim == 1:
+        raise InputError(
+            f"{argument} is one-dimensional, which could mean a width for each row or for each "
+            f"feature. Give it the shape {shape}, {(shape[0], 1)} or {(1, n_features)}"
+        )
+    if values.shape not in {(), shape, (shape[0], 1), (1, n_features), (1, 1)}:
+        raise InputError(f"{argument} must have shape {shape}, not {values.shape}")
+    table[:] = values
+    return table

@@ -1,0 +1,65 @@
+"""Base weights q0, with each distinct row kept once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hme_cvx.arrays import ALL, Floats, Indices, Rows, frozen
+from hme_cvx.errors import InputError
+from hme_cvx.problem import checks
+
+
+@dataclass(frozen=True, eq=False)
+class Base:
+    """Each class's weight on each point. A zero removes the point from that class's space.
+
+    Attributes:
+        weights: the distinct rows, shape (n_distinct, n_points).
+        row_of: each class's row of ``weights``, shape (n_classes,).
+    """
+
+    weights: Floats
+    row_of: Indices
+
+    @classmethod
+    def build(cls, base: Any, classes: tuple[str, ...], n_points: int) -> Base:
+        """From one row for all classes, a row for each, or a mapping from class to row."""
+        if isinstance(base, Base):
+            base = [base.weights[index] for index in base.row_of]
+        elif checks.is_named(base):
+            base = checks.in_order("base", base, classes)
+        elif not (isinstance(base, list) and base and np.ndim(base[0])):
+            table = checks.as_floats("base", base)
+            base = list(table) if table.ndim == 2 else [table] * len(classes)
+        if len(base) != len(classes):
+            raise InputError(f"base has {len(base)} rows for {len(classes)} classes")
+        index_of_bytes: dict[bytes, int] = {}
+        index_of_object: dict[int, int] = {}
+        for name, given in zip(classes, base, strict=True):
+            if id(given) not in index_of_object:
+                row = checks.numbers("base", given, (n_points,), nonnegative=True)
+                if not row.any():
+                    raise InputError(f"base is zero at every point for {name!r}")
+                index = index_of_bytes.setdefault(row.tobytes(), len(index_of_bytes))
+                index_of_object[id(given)] = index
+        weights = np.array([np.frombuffer(row) for row in index_of_bytes])
+        return cls(frozen(weights), frozen(np.array([index_of_object[id(row)] for row in base])))
+
+    @cached_property
+    def log_weights(self) -> Floats:
+        """ln of ``weights``; minus infinity outside a class's space."""
+        with np.errstate(divide="ignore"):
+            return frozen(np.log(self.weights))
+
+    def log(self, classes: Rows = ALL, rows: Rows = ALL) -> Floats:
+        """ln q0, to broadcast against an array of the chosen classes by the chosen points."""
+        chosen = self.log_weights[:, rows]
+        return chosen if len(chosen) == 1 else chosen[self.row_of[classes]]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        """All weights, shape (n_classes, n_points)."""
+        return np.asarray(self.weights[self.row_of], dtype=dtype)

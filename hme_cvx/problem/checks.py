@@ -1,0 +1,95 @@
+"""Argument checks whose errors name the argument."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, Mask
+from hme_cvx.errors import InputError
+
+MAX_POINTS_BY_CLASSES = 2_000_000_000
+MAX_CONSTRAINTS = 20_000_000
+MAX_GROUPS_BY_CLASSES = 50_000_000
+
+
+def check_size(what: str, size: int, limit: int, advice: str = "") -> None:
+    """Refuse a size past its limit."""
+    if size > limit:
+        raise InputError(f"{what} is {size:,}, over the limit of {limit:,}. {advice}".strip())
+
+
+def refuse_where(argument: str, array: Floats, wrong: Mask, requirement: str) -> None:
+    """Name the first entry of ``array`` that is ``wrong``."""
+    if wrong.any():
+        place = np.argwhere(wrong)[0].tolist()
+        raise InputError(
+            f"{argument} must be {requirement}, but {argument}{place or ''} is {array[*place]}"
+        )
+
+
+def as_floats(argument: str, value: Any) -> Floats:
+    """``value`` as an array of doubles, which may share its memory."""
+    try:
+        if np.iscomplexobj(value) or np.ma.is_masked(value):
+            raise TypeError("it has complex or masked entries")
+        return np.asarray(value, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{argument} must be an array of real numbers: {error}") from None
+
+
+def numbers(
+    argument: str,
+    value: Any,
+    shape: tuple[int, ...] | None = None,
+    *,
+    nonnegative: bool = False,
+    infinite: bool = False,
+) -> Floats:
+    """A checked copy of ``value``."""
+    array = as_floats(argument, value).copy()
+    if shape is not None and array.shape != shape:
+        if array.size or 0 not in shape:
+            raise InputError(f"{argument} must have shape {shape}, not {array.shape}")
+        array = array.reshape(shape)
+    if infinite:
+        refuse_where(argument, array, np.isnan(array), "a number")
+    else:
+        refuse_where(argument, array, ~np.isfinite(array), "finite")
+    if nonnegative:
+        refuse_where(argument, array, array < 0, "zero or more")
+    return array
+
+
+def distinct_names(argument: str, names: Iterable[Any]) -> tuple[str, ...]:
+    """The names as text, each used once."""
+    result = tuple(map(str, names))
+    if len(set(result)) < len(result):
+        repeated = next(name for name in result if result.count(name) > 1)
+        raise InputError(f"{argument} uses the name {repeated!r} twice")
+    return result
+
+
+def is_named(value: Any) -> bool:
+    """Whether ``value`` is a mapping, or a pandas Series with names for its index."""
+    return isinstance(value, Mapping) or (
+        hasattr(value, "items") and value.ndim == 1 and value.index.dtype.kind == "O"
+    )
+
+
+def in_order(
+    argument: str, mapping: Any, names: Sequence[str], *, complete: bool = True
+) -> list[Any]:
+    """The values of ``mapping`` in the order of ``names``; None for one that is left out."""
+    by_name = {str(name): value for name, value in mapping.items()}
+    if unknown := by_name.keys() - set(names):
+        raise InputError(f"{argument} has the unknown name {min(unknown)!r}")
+    if complete and (missing := [name for name in names if by_name.get(name) is None]):
+        raise InputError(f"{argument} has no value for {missing[0]!r}")
+    return [by_name.get(name) for name in names]
+
+
+def each_class(argument: str, value: Any, classes: Sequence[str]) -> Floats:
+    """One non-negative number for each class, from a sequence or a mapping."""
+    listed = in_order(argument, value, classes) if is_named(value) else value
+    return numbers(argument, listed, (len(classes),), nonnegative=True)

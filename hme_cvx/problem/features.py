@@ -1,0 +1,153 @@
+"""Features as an operator, so that a wide or tall table need never be formed."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks, frozen
+from hme_cvx.errors import InputError
+from hme_cvx.problem.checks import as_floats, distinct_names, refuse_where
+
+MAX_MAGNITUDE = 1e100  # squares and their sums must stay finite
+
+
+class Summary(NamedTuple):
+    """Each feature, less its origin, over all points and without weights. Shapes (n_features,)."""
+
+    lowest: Floats
+    highest: Floats
+    mean: Floats
+    variance: Floats
+
+
+class Features(ABC):
+    """A table of points by features.
+
+    Every method works on ``f - origin``. A feature far from zero would otherwise lose its digits
+    in the exponent; the densities do not depend on the origin.
+
+    Attributes:
+        shape: (n_points, n_features).
+        origin: shape (n_features,); zeros for features near zero.
+    """
+
+    shape: tuple[int, int]
+    origin: Floats
+
+    @abstractmethod
+    def columns(self, chosen: Rows = ALL, rows: Rows = ALL) -> Floats:
+        """Chosen features at chosen points, shape (n_chosen, n_rows). Callers must not write."""
+
+    @abstractmethod
+    def scores(self, coef: Floats, rows: slice = ALL) -> Floats:
+        """A new array ``coef @ f[rows].T``: (n, n_features) to (n, n_rows)."""
+
+    @abstractmethod
+    def moments(self, weights: Floats, rows: slice = ALL) -> Floats:
+        """A new array ``weights @ f[rows]``: (n, n_rows) to (n, n_features)."""
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """A name for each feature."""
+        return tuple(f"f{index}" for index in range(self.shape[1]))
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Range, mean and variance. A constant feature's variance is exactly 0."""
+        n_points, n_features = self.shape
+        result = np.empty((4, n_features))
+        step = max(1, (1 << 17) // n_points)
+        for start in range(0, n_features, step):
+            chosen = slice(start, start + step)
+            values = self.columns(chosen)
+            lowest, highest = values.min(axis=1), values.max(axis=1)
+            mean = values.sum(axis=1) / n_points
+            centred = values - mean[:, None]
+            variance = np.vecdot(centred, centred) * ((highest > lowest) / n_points)
+            result[:, chosen] = lowest, highest, mean, variance
+        return Summary(*frozen(result))
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """Largest less smallest value of each feature; 0 for a constant one."""
+        return frozen(self.summary.highest - self.summary.lowest)
+
+    def sample_moments(self, records: tuple[Indices, ...]) -> tuple[Floats, Floats]:
+        """Mean (less the origin) and variance of each set of rows, each (n_sets, n_features).
+
+        Values are measured from each set's first record, so a feature that is constant over a
+        set has exactly that mean and exactly no variance. An empty set gives zeros.
+        """
+        n_features = self.shape[1]
+        means, variances = np.zeros((2, len(records), n_features))
+        counts = np.array([len(rows) for rows in records])
+        filled = np.flatnonzero(counts)
+        counts = counts[filled]
+        starts = counts.cumsum() - counts
+        rows = np.concatenate(records)
+        for chosen in blocks(n_features, len(rows)):
+            values = self.columns(chosen, rows)
+            first = values[:, starts]
+            offsets = values - first.repeat(counts, axis=1)
+            mean = np.add.reduceat(offsets, starts, axis=1) / counts
+            offsets -= mean.repeat(counts, axis=1)
+            offsets *= offsets
+            means[filled, chosen] = (first + mean).T
+            variances[filled, chosen] = (np.add.reduceat(offsets, starts, axis=1) / counts).T
+        return means, variances
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        """The whole table in the user's units, shape (n_points, n_features)."""
+        return np.asarray(self.columns().T + self.origin, dtype=dtype)
+
+
+class DenseFeatures(Features):
+    """Features held as one array. A data frame's column names become the feature names."""
+
+    def __init__(self, values: Any, names: Any = None) -> None:
+        table = as_floats("features", values)
+        if table.ndim != 2 or 0 in table.shape:
+            raise InputError(
+                "features must have shape (n_points, n_features), with at least one of each, "
+                f"not {table.shape}"
+            )
+        self.shape = (table.shape[0], table.shape[1])
+        by_feature = np.empty(table.shape[::-1])
+        for rows in blocks(*table.shape, entries=1 << 14):
+            by_feature[:, rows] = table[rows].T
+        lowest, highest = by_feature.min(axis=1), by_feature.max(axis=1)
+        if not np.maximum(highest, -lowest).max() <= MAX_MAGNITUDE:
+            wrong = ~(np.abs(table) <= MAX_MAGNITUDE)
+            refuse_where("features", table, wrong, f"finite and at most {MAX_MAGNITUDE:g} in size")
+        # Numbers within a factor of two subtract exactly, so this shift loses nothing.
+        self.origin = frozen(lowest * ((highest <= 2 * lowest) | (lowest >= 2 * highest)))
+        if self.origin.any():
+            by_feature -= self.origin[:, None]
+        self._by_feature = frozen(by_feature)
+        names = getattr(values, "columns", None) if names is None else names
+        if names is not None:
+            self.names = distinct_names("feature_names", names)
+            if len(self.names) != self.shape[1]:
+                raise InputError(
+                    f"feature_names has {len(self.names)} names for {self.shape[1]} features"
+                )
+
+    def columns(self, chosen: Rows = ALL, rows: Rows = ALL) -> Floats:
+        if isinstance(rows, slice):
+            return self._by_feature[chosen, rows]
+        if isinstance(chosen, slice):
+            return self._by_feature[chosen].take(rows, axis=1)
+        return self._by_feature[chosen[:, None], rows]
+
+    def scores(self, coef: Floats, rows: slice = ALL) -> Floats:
+        return coef @ self._by_feature[:, rows]
+
+    def moments(self, weights: Floats, rows: slice = ALL) -> Floats:
+        return weights @ self._by_feature[:, rows].T

@@ -1,0 +1,68 @@
+"""Which classes belong to which groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hme_cvx.arrays import Mask, frozen
+from hme_cvx.errors import InputError
+from hme_cvx.problem import checks
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """Named classes, and named groups of them that may overlap.
+
+    Attributes:
+        classes: the class names.
+        groups: the group names.
+        membership: shape (n_groups, n_classes), true where the class is in the group.
+    """
+
+    classes: tuple[str, ...]
+    groups: tuple[str, ...]
+    membership: Mask
+
+    @classmethod
+    def from_groups(
+        cls, classes: tuple[str, ...], groups: Mapping[Any, Iterable[Any]] | None
+    ) -> Hierarchy:
+        """Build from a mapping of each group's name to its members' names."""
+        groups = {} if groups is None else groups
+        if not isinstance(groups, Mapping):
+            raise InputError("groups must map each group's name to a list of class names")
+        names = checks.distinct_names("groups", groups)
+        checks.check_size(
+            "groups × classes", len(names) * len(classes), checks.MAX_GROUPS_BY_CLASSES
+        )
+        position = {name: index for index, name in enumerate(classes)}
+        membership = np.zeros((len(names), len(classes)), dtype=bool)
+        for row, name, members in zip(membership, names, groups.values(), strict=True):
+            if isinstance(members, str) or not isinstance(members, Iterable):
+                raise InputError(f"groups[{name!r}] must be a list of class names")
+            try:
+                indices = [position[str(member)] for member in members]
+            except KeyError as error:
+                raise InputError(f"groups[{name!r}] has the unknown class {error}") from None
+            if not indices:
+                raise InputError(f"groups[{name!r}] is empty")
+            row[indices] = True
+        return cls(classes, names, frozen(membership))
+
+    @property
+    def members(self) -> dict[str, list[str]]:
+        """Each group's classes, in the form that ``groups=`` takes."""
+        return {
+            group: [self.classes[index] for index in np.flatnonzero(row)]
+            for group, row in zip(self.groups, self.membership, strict=True)
+        }
+
+    def index(self, name: Any) -> int:
+        """The position of a class."""
+        if str(name) not in self.classes:
+            raise InputError(f"name {name!r} is not one of the problem's classes")
+        return self.classes.index(str(name))

@@ -1,0 +1,1 @@
+"""Seeded checks and benchmarks; each module is one command."""
