@@ -1,0 +1,1 @@
+"""Species distribution models: from tables to features, a ``Problem``, a model and its scores."""

@@ -1,0 +1,85 @@
+"""Terms at a set of points, as the ``Features`` of a ``Problem``."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hme_cvx.arrays import ALL, Floats, Rows, frozen
+from hme_cvx.modeling.features.terms import Terms
+from hme_cvx.problem import Features, Summary
+
+if TYPE_CHECKING:
+    from hme_cvx.modeling.features.piecewise import Piecewise
+
+
+def bins_of(terms: Terms) -> Piecewise | None:
+    """The bins of the hinges and thresholds among ``terms``, if there are any."""
+    if not terms.piecewise.any():
+        return None
+    from hme_cvx.modeling.features.piecewise import Piecewise  # scipy is slow to import
+
+    return Piecewise(terms[terms.piecewise])
+
+
+class TermFeatures(Features):
+    """Features whose hinge and threshold columns are formed only by ``columns``.
+
+    Args:
+        terms: the features, in any order.
+        values: the variables at each point, finite, shape (n_variables, n_points).
+    """
+
+    def __init__(self, terms: Terms, values: Floats) -> None:
+        self.terms = terms
+        self.values = np.ascontiguousarray(values, dtype=float)
+        self.shape = (values.shape[1], len(terms))
+        self.origin = frozen(np.zeros(len(terms)))
+        self._binned = np.flatnonzero(terms.piecewise)
+        self._formed = np.flatnonzero(~terms.piecewise)
+        self._table = frozen(terms[self._formed].evaluate(self.values))
+        self._bins = bins_of(terms)
+        self._located = None if self._bins is None else self._bins.locate(self.values)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return self.terms.names
+
+    def columns(self, chosen: Rows = ALL, rows: Rows = ALL) -> Floats:
+        if self._bins is None and isinstance(rows, slice):
+            return self._table[chosen, rows]
+        return self.terms[chosen].evaluate(self.values, rows)
+
+    def scores(self, coef: Floats, rows: slice = ALL) -> Floats:
+        result: Floats = coef[:, self._formed] @ self._table[:, rows]
+        if self._bins is not None:
+            result += (self._locations(rows) @ self._bins.lines(coef[:, self._binned])).T
+        return result
+
+    def moments(self, weights: Floats, rows: slice = ALL) -> Floats:
+        result = np.empty((len(weights), self.shape[1]))
+        result[:, self._formed] = weights @ self._table[:, rows].T
+        if self._bins is not None:
+            result[:, self._binned] = self._bins.sums(self._locations(rows), weights)
+        return result
+
+    def _locations(self, rows: slice) -> Any:
+        whole = rows.indices(len(self)) == (0, len(self), 1)
+        return self._located if whole else self._located[rows]  # type: ignore[index]
+
+    @cached_property
+    def summary(self) -> Summary:
+        if self._bins is None:
+            return super().summary
+        result = np.empty((4, self.shape[1]))
+        if len(self._formed):
+            result[:, self._formed] = TermFeatures(self.terms[self._formed], self.values).summary
+        # Hinges and thresholds are monotone, so their extremes are at the variables' ends.
+        ends = np.stack([self.values.min(axis=1), self.values.max(axis=1)], axis=1)
+        lowest, highest = np.sort(self.terms[self._binned].evaluate(ends), axis=1).T
+        mean = self._bins.sums(self._located, np.ones((1, len(self))))[0] / len(self)
+        variance = self._bins.sums_of_squares(self._located) / len(self) - mean**2
+        result[:, self._binned] = lowest, highest, mean, variance.clip(0) * (highest > lowest)
+        return Summary(*frozen(result))

@@ -1,0 +1,170 @@
+"""What each feature is, apart from any points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hme_cvx.arrays import ALL, Floats, Indices, Mask, Rows, blocks
+from hme_cvx.modeling.variables import Variable
+
+
+class Kind(IntEnum):
+    """The feature classes. v and u are variables, and v′ is v less its shift."""
+
+    LINEAR = 0  # (v − lo) / (hi − lo)
+    QUADRATIC = 1  # (v′ v′ − lo) / (hi − lo)
+    PRODUCT = 2  # (v′ u′ − lo) / (hi − lo)
+    CATEGORY = 3  # 1 where v = lo
+    HINGE = 4  # max(0, v − lo) / (hi − lo)
+    REVERSE_HINGE = 5  # max(0, hi − v) / (hi − lo)
+    THRESHOLD = 6  # 1 where v > lo
+
+
+class Term(NamedTuple):
+    """One feature. ``first`` and ``second`` index variables, and differ only in a product."""
+
+    kind: Kind
+    first: int
+    second: int
+    lo: float
+    hi: float
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Many features: each field of ``Term`` as an array of shape (n_terms,).
+
+    Attributes:
+        shifts: taken from each variable before it is multiplied, shape (n_variables,). Java
+            Maxent's are 0; ours keep the digits of a variable that is far from zero.
+    """
+
+    variables: tuple[Variable, ...]
+    shifts: Floats
+    kind: Indices
+    first: Indices
+    second: Indices
+    lo: Floats
+    hi: Floats
+
+    @classmethod
+    def of(
+        cls, variables: Sequence[Variable], terms: Iterable[Term], shifts: Floats | None = None
+    ) -> Terms:
+        """Gather single terms, in their order."""
+        table = np.array(list(terms), dtype=float).reshape(-1, len(Term._fields)).T.copy()
+        kind, first, second = table[:3].astype(np.intp)
+        shifts = np.zeros(len(variables)) if shifts is None else shifts
+        return cls(tuple(variables), shifts, kind, first, second, table[3], table[4])
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    def __getitem__(self, chosen: Rows | Mask) -> Terms:
+        return replace(self, **{name: getattr(self, name)[chosen] for name in Term._fields})
+
+    def listed(self) -> list[Term]:
+        """The single terms again."""
+        fields = (getattr(self, name).tolist() for name in Term._fields)
+        return [Term(Kind(kind), *rest) for kind, *rest in zip(*fields, strict=True)]
+
+    @property
+    def piecewise(self) -> Mask:
+        """Which terms are hinges or thresholds."""
+        return self.kind >= Kind.HINGE
+
+    @property
+    def knots(self) -> Floats:
+        """Where each hinge bends or each threshold steps."""
+        return np.where(self.kind == Kind.REVERSE_HINGE, self.hi, self.lo)
+
+    @property
+    def divisors(self) -> Floats:
+        """hi − lo, but 1 for an indicator or a constant."""
+        indicator = (self.kind == Kind.CATEGORY) | (self.kind == Kind.THRESHOLD)
+        return np.where(indicator | (self.hi == self.lo), 1.0, self.hi - self.lo)
+
+    def evaluate(self, values: Floats, rows: Rows = ALL) -> Floats:
+        """The features, (n_terms, n_rows), from the variables' values, (n_variables, n_points)."""
+        values = values[:, rows]
+        result = np.empty((len(self), values.shape[1]))
+        divisors = self.divisors[:, None]
+        for run in self._runs(values.shape[1]):
+            out = result[run]
+            out[:] = values[self.first[run]]
+            lo = self.lo[run, None]
+            match self.kind[run.start]:
+                case Kind.CATEGORY:
+                    np.equal(out, lo, out=out)
+                case Kind.THRESHOLD:
+                    np.greater(out, lo, out=out)
+                case Kind.LINEAR:
+                    out -= lo
+                case Kind.HINGE:
+                    out -= lo
+                    np.maximum(out, 0.0, out=out)
+                case Kind.REVERSE_HINGE:
+                    np.subtract(self.hi[run, None], out, out=out)
+                    np.maximum(out, 0.0, out=out)
+                case _:
+                    out -= self.shifts[self.first[run], None]
+                    out *= values[self.second[run]] - self.shifts[self.second[run], None]
+                    out -= lo
+            out /= divisors[run]
+        return result
+
+    def _runs(self, n_rows: int) -> Iterable[slice]:
+        """Neighbouring terms of one kind, few enough at a time to stay in cache."""
+        edges = np.flatnonzero(np.diff(self.kind, prepend=-1, append=-1)).tolist()
+        step = max(1, (1 << 15) // max(n_rows, 1))
+        for start, stop in pairwise(edges):
+            yield from (slice(at, min(at + step, stop)) for at in range(start, stop, step))
+
+    def scaled_to(self, values: Floats) -> Terms:
+        """The same terms, each linear, quadratic and product one spanning [0, 1] on ``values``."""
+        smooth = self.kind <= Kind.PRODUCT
+        count = int(smooth.sum())
+        unscaled = replace(self[smooth], lo=np.zeros(count), hi=np.ones(count))
+        lo, hi = self.lo.copy(), self.hi.copy()
+        lo[smooth], hi[smooth] = np.inf, -np.inf
+        for rows in blocks(values.shape[1], count):
+            columns = unscaled.evaluate(values, rows)
+            lo[smooth] = np.minimum(lo[smooth], columns.min(axis=1))
+            hi[smooth] = np.maximum(hi[smooth], columns.max(axis=1))
+        return replace(self, lo=lo, hi=hi)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Such as ``rain^2``, ``hinge(rain>900)`` or ``soil=clay``, all different."""
+        terms = self.listed()
+        for digits in (6, 10, 17):
+            names = tuple(self._name(term, digits) for term in terms)
+            if len(set(names)) == len(names):
+                break
+        return names
+
+    def _name(self, term: Term, digits: int) -> str:
+        variable = self.variables[term.first]
+        name = variable.name
+        match term.kind:
+            case Kind.LINEAR:
+                return name
+            case Kind.QUADRATIC:
+                return f"{name}^2"
+            case Kind.PRODUCT:
+                return f"{name}*{self.variables[term.second].name}"
+            case Kind.CATEGORY:
+                labels = variable.categories
+                return f"{name}={labels[int(term.lo)] if labels else f'{term.lo:.{digits}g}'}"
+            case Kind.HINGE:
+                return f"hinge({name}>{term.lo:.{digits}g})"
+            case Kind.REVERSE_HINGE:
+                return f"hinge({name}<{term.hi:.{digits}g})"
+            case Kind.THRESHOLD:
+                return f"step({name}>{term.lo:.{digits}g})"

@@ -1,0 +1,31 @@
+"""Maxent's output scales."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+from hme_cvx.arrays import Floats
+from hme_cvx.errors import InputError
+
+Output = Literal["cloglog", "logistic", "raw", "log"]
+OUTPUTS: tuple[Output, ...] = get_args(Output)
+
+
+def checked_output(output: str) -> Output:
+    if output not in OUTPUTS:
+        raise InputError(f"output must be one of {', '.join(OUTPUTS)}, not {output!r}")
+    return output
+
+
+def on_scale(log_raw: Floats, entropy: Floats | float, output: Output) -> Floats:
+    """From ln of the fitted density, and that density's entropy, to the chosen scale."""
+    with np.errstate(over="ignore"):  # far outside the training range, infinity is the limit
+        match checked_output(output):
+            case "log":
+                return log_raw
+            case "raw":
+                return np.exp(log_raw)
+            case "logistic":
+                return np.reciprocal(1 + np.exp(-entropy - log_raw))
+            case "cloglog":
+                return np.negative(np.expm1(-np.exp(log_raw + entropy)))

@@ -1,0 +1,65 @@
+"""Applying anything that predicts to a table of sites."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from hme_cvx.arrays import Floats
+from hme_cvx.modeling.outputs import Output
+from hme_cvx.modeling.tables import Table
+from hme_cvx.modeling.variables import Variable, read_values
+from hme_cvx.modeling.wording import counted
+
+
+class Predictor(Protocol):
+    """Something that predicts: our ``Model``, or a Java Maxent ``.lambdas`` file."""
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        """A name for each column of the predictions."""
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The columns that a table of sites must have."""
+
+    def predict_values(self, values: Floats, output: Output, clamp: bool) -> Floats:
+        """Finite values, (n_variables, n_sites), to a new array (n_sites, n_species)."""
+
+
+@dataclass
+class Tally:
+    """What a user should know about the sites predicted so far."""
+
+    sites: int = 0
+    missing: int = 0
+    unseen: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def notes(self) -> list[str]:
+        notes = [
+            f"{name} is {label!r} in {counted(rows, 'row')}: training never saw that category, "
+            "so it has no effect"
+            for (name, label), rows in sorted(self.unseen.items())
+        ]
+        if self.missing:
+            notes.append(f"no prediction for {counted(self.missing, 'row')} with a missing value")
+        return notes
+
+
+def predict_table(
+    predictor: Predictor, sites: Table, output: Output, clamp: bool, tally: Tally
+) -> Floats:
+    """Predictions of shape (n_sites, n_species), NaN for a site that lacks a value."""
+    values = read_values(sites, predictor.variables, tally.unseen)
+    complete = ~np.isnan(values).any(axis=0)
+    tally.sites += len(sites)
+    tally.missing += len(sites) - int(complete.sum())
+    if complete.all():
+        return predictor.predict_values(values, output, clamp)
+    result = np.full((len(sites), len(predictor.species)), np.nan)
+    if complete.any():
+        result[complete] = predictor.predict_values(values[:, complete], output, clamp)
+    return result
