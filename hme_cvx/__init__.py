@@ -4,8 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hme_cvx import widths
+from hme_cvx.certificate import Certificate, certify
+from hme_cvx.driver import solve
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
 from hme_cvx.problem import Problem
+from hme_cvx.solution import Solution
 
 if TYPE_CHECKING:
     from hme_cvx.modeling.estimator import HierarchicalMaxent as HierarchicalMaxent
@@ -15,10 +18,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Certificate",
     "ConvergenceError",
     "InfeasibleError",
     "InputError",
     "Problem",
+    "Solution",
+    "certify",
+    "solve",
     "widths",
 ]
 

@@ -1,7 +1,8 @@
-"""What a method hands to the certificate."""
+"""What passes between the driver, a method and the certificate."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -39,3 +40,28 @@ class Answer:
     iterations: int = 0
     ready: bool = True
     status: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What the driver asks of a method.
+
+    A method is a function ``(problem, request)`` that yields ``Answer``s, each better than the
+    last, until the driver has certified one or the method has no more to try. A method that
+    gives up may raise ``ConvergenceError`` to say why.
+
+    Attributes:
+        tol: the gap that the driver will accept.
+        max_iter: the most steps to take; None for the method's own limit.
+        start: coefficients to start from.
+        every_step: also yield each iterate, with ``ready`` false.
+        progress: to be called now and then with the step count and an estimate of the gap.
+        has_interior: false if it may be that no densities meet the inequalities with room to spare.
+    """
+
+    tol: float = 1e-8
+    max_iter: int | None = None
+    start: Answer | None = None
+    every_step: bool = False
+    progress: Callable[[int, float], object] | None = None
+    has_interior: bool = True

@@ -1,0 +1,177 @@
+"""From an answer in any form to its certificate."""
+
+from typing import Any
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, frozen
+from hme_cvx.certificate import constraints, infer
+from hme_cvx.certificate.bounds import Certificate, lower_bound, upper_bound
+from hme_cvx.certificate.densities import Densities
+from hme_cvx.certificate.face import Face, face, find_direction
+from hme_cvx.errors import InputError
+from hme_cvx.problem import Problem, checks
+from hme_cvx.problem.answer import Direction
+
+SUM_TOLERANCE = 1e-4  # densities from single precision or a conic solver are a little off
+MAX_SCORE = 1e150
+
+
+def certify(
+    problem: Problem,
+    *,
+    coef: Any = None,
+    group_coef: Any = None,
+    class_coef: Any = None,
+    densities: Any = None,
+    direction: tuple[Any, Any] | None = None,
+    tol: float = 1e-11,
+) -> Certificate:
+    """Bound the optimum from both sides, using anyone's answer.
+
+    Give ``coef`` with or without ``group_coef``; or ``class_coef`` and ``group_coef``; or
+    ``densities``, with or without coefficients. What is left out is inferred. If ``densities``
+    are given, it is they that are judged, and coefficients serve only the lower bound.
+
+    Args:
+        coef: λ, shape (n_classes, n_features).
+        group_coef: η, shape (n_groups, n_features).
+        class_coef: each class's own part of λ, shape (n_classes, n_features).
+        densities: shape (n_classes, n_points); each row sums to 1.
+        direction: for a limit, the (class_coef, group_coef) of a ray that exposes its support.
+        tol: stop tightening the upper bound once the gap is this small.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+    given = None if densities is None else _read_densities(problem, densities)
+    if coef is None and class_coef is None:
+        if given is None:
+            raise InputError("certify needs coef, class_coef or densities")
+        if direction is None and not given.all():
+            direction = find_direction(problem)
+    ray = None if direction is None else _read_direction(problem, direction)
+    exposed = None if ray is None else face(problem, ray)
+    space = problem if exposed is None else problem.restricted(exposed.support)
+    if given is not None and coef is None and class_coef is None:
+        coef = infer.coef_from_densities(
+            space, given if exposed is None else given * exposed.support
+        )
+    parts = _read_parts(problem, coef, class_coef, group_coef)
+    weights = parts * problem.row_importance[:, None]
+
+    gibbs = Densities(space, frozen(constraints.total_coef(problem, weights)))
+    lower = lower_bound(gibbs, weights)
+    if exposed is not None:
+        lower -= _cost_of_reaching(exposed, problem, gibbs.coef)
+    judged = gibbs if given is None else Densities(problem, np.zeros(gibbs.coef.shape), given)
+    upper, estimate, has_interior = upper_bound(judged, weights, lower + tol)
+
+    # Σ c KL(p* ‖ q_λ) ≤ gap, and Pinsker's inequality turns that into a distance.
+    distances = np.sqrt(max(upper - lower, 0.0) / (2 * problem.importance))
+    if given is not None:
+        strays = np.concatenate(
+            [np.abs(given[c] - q).sum(axis=1) / 2 for c, q, _ in gibbs.chunks()]
+        )
+        distances += strays
+        # The repair may have moved the densities; a small gap must still vouch for them.
+        upper = max(upper, lower + 2 * float(problem.importance @ strays**2))
+
+    sums, ranges = judged.sums, problem.features.ranges
+    residuals = constraints.residuals(problem, sums.moments)
+    violations = constraints.excess(problem, residuals) / np.where(ranges > 0, ranges, 1.0)
+    return Certificate(
+        problem=problem,
+        lower=lower,
+        upper=max(upper, lower),
+        distances=frozen(np.minimum(distances, 1.0)),
+        objective=float(problem.importance @ sums.divergences)
+        + constraints.soft_cost(problem, residuals),
+        violation=float(violations.max()),
+        residuals=frozen(residuals),
+        divergences=frozen(sums.divergences),
+        estimate=estimate,
+        has_interior=has_interior,
+        class_coef=parts[: problem.n_classes],
+        group_coef=parts[problem.n_classes :],
+        coef=gibbs.coef,
+        log_normalizers=frozen(gibbs.sums.log_norms + gibbs.coef @ problem.features.origin),
+        direction=ray,
+    )
+
+
+def _cost_of_reaching(exposed: Face, problem: Problem, coef: Floats) -> float:
+    """What Q′ loses on the way out to where the points off the support have no weight left."""
+    if exposed.slope >= 0:
+        return 0.0
+    spread = float((np.abs(coef) @ problem.features.ranges).max()) + np.log(problem.n_points)
+    if problem.base is not None:
+        spread += np.ptp(problem.base.log_weights[problem.base.weights > 0])
+    length = (40 + spread) / exposed.clearance
+    return float(-exposed.slope * length) if length else 0.0
+
+
+def _table(problem: Problem, argument: str, value: Any, names: tuple[str, ...]) -> Floats:
+    if checks.is_named(value):
+        value = checks.in_order(argument, value, names)
+    table = checks.as_floats(argument, value)
+    if len(names) == 1:
+        table = np.atleast_2d(table)
+    table = checks.numbers(argument, table, (len(names), problem.n_features))
+    huge = np.abs(table) / MAX_SCORE * (constraints.magnitudes(problem) + 1e-100) > 1
+    checks.refuse_where(argument, table, huge, "small enough to compute with")
+    return table
+
+
+def _read_direction(problem: Problem, direction: Any) -> Direction:
+    if not isinstance(direction, tuple | list) or len(direction) != 2:
+        raise InputError("direction must be a pair, (class_coef, group_coef)")
+    return Direction(
+        frozen(_table(problem, "direction.class_coef", direction[0], problem.classes)),
+        frozen(_table(problem, "direction.group_coef", direction[1], problem.groups)),
+    )
+
+
+def _read_parts(problem: Problem, coef: Any, class_coef: Any, group_coef: Any) -> Floats:
+    """Each class's own part, stacked on η."""
+    if group_coef is not None:
+        group_coef = _table(problem, "group_coef", group_coef, problem.groups)
+    if coef is not None:
+        coef = _table(problem, "coef", coef, problem.classes)
+    if class_coef is None:
+        if group_coef is None:
+            group_coef = infer.group_coef_from_coef(problem, coef)
+        class_coef = infer.class_coef_from_coef(problem, coef, group_coef)
+        return frozen(np.concatenate([class_coef, group_coef]))
+    class_coef = _table(problem, "class_coef", class_coef, problem.classes)
+    if group_coef is None:
+        if problem.n_groups:
+            raise InputError("class_coef needs group_coef beside it, since there are groups")
+        group_coef = np.empty((0, problem.n_features))
+    if coef is not None:
+        implied = infer.class_coef_from_coef(problem, coef, group_coef)
+        sizes = (np.abs(coef) + np.abs(class_coef)) * problem.features.ranges
+        apart = np.abs(implied - class_coef) * problem.features.ranges > 1e-6 * (1 + sizes)
+        checks.refuse_where("coef", coef, apart, "the sum of class_coef and the groups' parts")
+    return frozen(np.concatenate([class_coef, group_coef]))
+
+
+def _read_densities(problem: Problem, densities: Any) -> Floats:
+    if checks.is_named(densities):
+        densities = checks.in_order("densities", densities, problem.classes)
+    table = np.atleast_2d(checks.as_floats("densities", densities))
+    table = checks.numbers("densities", table, (problem.n_classes, problem.n_points))
+    inside = table.clip(0)
+    if problem.base is not None:
+        inside *= np.asarray(problem.base) > 0
+    stray = np.abs(table - inside)
+    checks.refuse_where(
+        "densities",
+        table,
+        (stray.sum(axis=1, keepdims=True) > SUM_TOLERANCE) & (stray == stray.max(axis=1)[:, None]),
+        "zero or more, and zero where base is zero",
+    )
+    totals = inside.sum(axis=1)
+    for name, total in zip(problem.classes, totals, strict=True):
+        if abs(total - 1) > SUM_TOLERANCE:
+            raise InputError(f"densities must sum to 1, but sum to {total:.6g} for {name!r}")
+    return inside / totals[:, None]  # type: ignore[no-any-return]

@@ -1,0 +1,83 @@
+"""Each family of constraints from both sides: what it allows in P′ and costs in Q′."""
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, Mask
+from hme_cvx.problem import Problem
+
+EPSILON = float(np.finfo(float).eps)
+ROUNDING = 1e-12  # of a feature's range: a residual this small counts as zero
+
+
+def residuals(problem: Problem, moments: Floats) -> Floats:
+    """r = A (p f − a), from moments that are measured from the features' origin."""
+    own = moments - (problem.means - problem.features.origin)
+    return np.concatenate([own, problem.shares @ own])
+
+
+def total_coef(problem: Problem, weights: Floats) -> Floats:
+    """λ = Aᵀw / c."""
+    own, shared = weights[: problem.n_classes], weights[problem.n_classes :]
+    return (own + problem.shares.T @ shared) / problem.importance[:, None]
+
+
+def magnitudes(problem: Problem) -> Floats:
+    """The largest size of each feature, measured from its origin."""
+    summary = problem.features.summary
+    return np.maximum(summary.highest, -summary.lowest)
+
+
+def allowance(problem: Problem) -> Floats:
+    """The residual that rounding alone can cause, for each feature. Always positive."""
+    features = problem.features
+    return ROUNDING * magnitudes(problem) + 4 * EPSILON * np.abs(features.origin) + 1e-300
+
+
+def hard_widths(problem: Problem) -> Floats:
+    """The most that each residual may be. A Gaussian term limits nothing, unless α = 0."""
+    if problem.constraint == "gaussian":
+        return np.where(problem.widths > 0, np.inf, 0.0)
+    return problem.widths
+
+
+def is_round(problem: Problem) -> bool:
+    return problem.constraint in ("ball", "ellipsoid")
+
+
+def hard_penalty(problem: Problem, weights: Floats) -> float:
+    """The most that −w·r can be over the feasible residuals."""
+    costs = np.where(weights == 0, 0.0, hard_widths(problem)) * np.abs(weights)
+    return float(np.hypot.reduce(costs, axis=1).sum() if is_round(problem) else costs.sum())
+
+
+def penalty(problem: Problem, weights: Floats) -> float:
+    """What Q′ subtracts from the log likelihood."""
+    if problem.constraint != "gaussian":
+        return hard_penalty(problem, weights)
+    variances = np.where(weights == 0, 0.0, problem.widths)
+    return float(np.sum(variances * weights**2 / problem.row_importance[:, None]) / 2)
+
+
+def soft_cost(problem: Problem, residual: Floats) -> float:
+    """What P′ adds to the relative entropy."""
+    if problem.constraint != "gaussian":
+        return 0.0
+    variances = np.where(problem.widths > 0, problem.widths, np.inf)
+    return float(problem.row_importance @ np.sum(residual**2 / variances, axis=1) / 2)
+
+
+def usage(problem: Problem, residual: Floats, widths: Floats) -> Floats:
+    """How much of its room each entry's constraint has used; at most 1 where it is met."""
+    with np.errstate(over="ignore"):
+        used = np.abs(residual) / widths
+        if not is_round(problem):
+            return used
+        joint: Mask = (problem.widths > 0) & np.isfinite(problem.widths)
+        norms = np.hypot.reduce(np.where(joint, used, 0.0), axis=1, keepdims=True)
+    return np.where(joint, norms, used)
+
+
+def excess(problem: Problem, residual: Floats) -> Floats:
+    """How far each residual is from the nearest one, on its ray, that is feasible."""
+    used = usage(problem, residual, hard_widths(problem) + 1e-300)
+    return np.abs(residual) * (1 - 1 / np.maximum(used, 1.0))

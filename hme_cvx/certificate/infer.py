@@ -1,0 +1,115 @@
+"""The coefficients that an answer leaves out. Any guess gives a true bound; these are good."""
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, blocks
+from hme_cvx.certificate import constraints
+from hme_cvx.problem import Problem
+from hme_cvx.problem.checks import check_size
+
+MAX_REGRESSION_FEATURES = 3000
+REWEIGHTINGS = 200
+
+
+def coef_from_densities(problem: Problem, densities: Floats) -> Floats:
+    """Regress ln(p / q0) on the features, with an intercept and weights p, where p > 0."""
+    check_size(
+        "the number of features to infer from densities",
+        problem.n_features,
+        MAX_REGRESSION_FEATURES,
+        "Pass coef= as well.",
+    )
+    coef = np.zeros(problem.means.shape)
+    priced = np.isfinite(problem.class_widths)
+    priced |= problem.shares.T @ np.isfinite(problem.group_widths) > 0
+    ranges = problem.features.ranges
+    for index, density in enumerate(densities):
+        used = np.flatnonzero(priced[index] & (ranges > 0))
+        points = np.flatnonzero(density)
+        logs = np.log(density[points])
+        if problem.base is not None:
+            logs -= problem.base.log_weights[problem.base.row_of[index], points]
+        # QR a block at a time, since the normal equations would square the conditioning.
+        triangle = np.empty((0, len(used) + 2))
+        for block in blocks(len(points), 1, max(4096, 4 * len(used))):
+            rows = points[block]
+            values = problem.features.columns(used, rows).T / ranges[used]
+            table = np.column_stack([np.ones(len(rows)), values, logs[block]])
+            triangle = np.linalg.qr(
+                np.vstack([triangle, table * np.sqrt(density[rows, None])]), "r"
+            )
+        design, target = triangle[1:, 1:-1], triangle[1:, -1]
+        if design.size and np.abs(design).max() > 1e-10:
+            cutoff = 1e-10 / np.abs(design).max()
+            coef[index, used] = np.linalg.lstsq(design, target, cutoff)[0] / ranges[used]
+    return coef
+
+
+def group_coef_from_coef(problem: Problem, coef: Floats) -> Floats:
+    """The η that splits λ at the least penalty."""
+    shared = np.zeros(problem.group_widths.shape)
+    pull = coef * problem.importance[:, None]
+    if problem.n_groups:
+        split = _split_by_program if problem.constraint == "box" else _split_by_least_squares
+        used = np.flatnonzero(pull.any(axis=0))
+        if len(used):
+            shared[:, used] = split(problem, pull[:, used], problem.widths[:, used])
+    return shared / problem.group_importance[:, None]
+
+
+def class_coef_from_coef(problem: Problem, coef: Floats, group_coef: Floats) -> Floats:
+    """What is left of λ after the groups' parts."""
+    shared = problem.shares.T @ (group_coef * problem.group_importance[:, None])
+    own = coef - shared / problem.importance[:, None]
+    # Subtraction leaves dust where the part was zero, and an infinite width would price it.
+    dust = np.abs(own) <= 16 * constraints.EPSILON * np.abs(coef)
+    dust |= np.isinf(problem.class_widths) & (np.abs(own) * problem.features.ranges < 1e-6)
+    return np.where(dust, 0.0, own)
+
+
+def _split_by_program(problem: Problem, pull: Floats, widths: Floats) -> Floats:
+    """Minimise Σ β|w| subject to Aᵀw = c λ: one small program for each feature, solved as one."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    n_classes, size = problem.n_classes, np.abs(pull).max(axis=0)
+    dropped = np.isinf(widths)
+    costs = np.where(dropped, 0.0, widths)
+    costs = costs / np.maximum(costs.max(axis=0), 1e-300)
+    costs[:n_classes][dropped[:n_classes]] = 1e6
+    upper = np.where(dropped, 0.0, np.inf)
+    upper[:n_classes] = np.inf
+    one = sparse.hstack([sparse.eye_array(n_classes), sparse.csr_array(problem.shares.T)])
+    shared = np.zeros((problem.n_groups, pull.shape[1]))
+    for part in blocks(pull.shape[1], len(widths), 4096):
+        matrix = sparse.kron(sparse.eye_array(part.stop - part.start), one)
+        limits = np.tile(upper[:, part].T.ravel(), 2)
+        result = linprog(
+            np.tile(costs[:, part].T.ravel(), 2),
+            A_eq=sparse.hstack([matrix, -matrix]),
+            b_eq=(pull / size)[:, part].T.ravel(),
+            bounds=np.column_stack([np.zeros(len(limits)), limits]),
+            method="highs-ds",
+            options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        )
+        if result.success:
+            positive, negative = result.x.reshape(2, -1, len(widths))
+            shared[:, part] = (positive - negative).T[n_classes:] * size[part]
+    return shared
+
+
+def _split_by_least_squares(problem: Problem, pull: Floats, widths: Floats) -> Floats:
+    """A Gaussian penalty is a sum of squares; a round one is the limit of reweighted ones."""
+    design = np.vstack([problem.shares.T, -np.eye(problem.n_groups)])
+    target = np.vstack([pull, np.zeros((problem.n_groups, pull.shape[1]))]).T
+    dropped = np.isinf(widths)
+    finite = np.where(dropped, 0.0, widths)
+    is_round = constraints.is_round(problem)
+    stiffness = finite if is_round else np.sqrt(finite / problem.row_importance[:, None])
+    for _ in range(REWEIGHTINGS if is_round else 1):
+        roots = np.where(dropped, 1e6 * stiffness.max(axis=0) + 1e-150, stiffness).T
+        inverse = np.linalg.pinv(roots[:, :, None] * design)
+        shared = (inverse @ (roots * target)[:, :, None])[:, :, 0].T * ~dropped[problem.n_classes :]
+        norms = np.linalg.norm(finite * (target.T - design @ shared), axis=1, keepdims=True)
+        stiffness = finite / np.sqrt(norms + 1e-14 * norms.max() + 1e-300)
+    return shared  # type: ignore[no-any-return]

@@ -1,0 +1,128 @@
+"""One driver above every method: run it, certify what it finds, and return or raise."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from numbers import Integral, Real
+from typing import Literal
+
+from hme_cvx.certificate import certify
+from hme_cvx.certificate.face import face, find_direction
+from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.problem import Problem
+from hme_cvx.problem.answer import Answer, Direction, Request
+from hme_cvx.solution import Solution, Step
+
+Method = Literal["newton", "primal", "dual", "sequential"]
+Iterate = Callable[[Problem, Request], Iterator[Answer]]
+
+# Named, not imported, because cvxpy and scipy are slow to load.
+_METHODS = {
+    "newton": ("solvers.newton", "iterate"),
+    "sequential": ("solvers.sequential", "iterate"),
+    "primal": ("convex.methods", "iterate_primal"),
+    "dual": ("convex.methods", "iterate_dual"),
+}
+
+
+def solve(
+    problem: Problem,
+    method: Method | None = None,
+    *,
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    start: Solution | None = None,
+    record: bool = False,
+    progress: Callable[[int, float], object] | None = None,
+) -> Solution:
+    """Solve a problem, and prove that the answer is within ``tol`` of the optimum.
+
+    Args:
+        method: ``"newton"``, the fast solver; ``"primal"`` or ``"dual"``, P′ or Q′ in cvxpy; or
+            ``"sequential"``, the paper's algorithm. The default is ``"newton"``, or ``"dual"``
+            for ball and ellipsoid constraints.
+        tol: the largest gap to accept.
+        max_iter: the most steps to take; each method has its own default.
+        start: a solution with the same classes, groups and features, to start from.
+        record: keep true bounds for every step in ``Solution.history``. This is slower.
+        progress: called now and then with the step count and an estimate of the gap.
+
+    Raises:
+        ConvergenceError: if the gap cannot be certified. It carries the best answer.
+        InfeasibleError: if given means cannot be met. It carries the evidence.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+    method = method or ("newton" if problem.constraint in ("box", "gaussian") else "dual")
+    if method not in _METHODS:
+        raise InputError(f"method must be one of {tuple(_METHODS)}, not {method!r}")
+    if not isinstance(tol, Real) or not 0 < tol < float("inf"):
+        raise InputError(f"tol must be a positive number, not {tol!r}")
+    if max_iter is not None and (not isinstance(max_iter, Integral) or max_iter < 1):
+        raise InputError(f"max_iter must be a positive whole number, not {max_iter!r}")
+    request = Request(float(tol), max_iter, _start(problem, start), record, progress)
+
+    if problem.records is None:
+        # Densities strictly inside the constraints rule out a limit, and are quicker to find
+        # than the linear programs are to solve.
+        if method == "newton" and problem.widths.all():
+            with suppress(ConvergenceError):
+                solution = _run(problem, None, method, request)
+                if solution.certificate.has_interior:
+                    return solution
+        direction = find_direction(problem)
+        return _run(problem, direction, method, replace(request, has_interior=False))
+    return _run(problem, None if problem.widths.all() else find_direction(problem), method, request)
+
+
+def _start(problem: Problem, start: Solution | None) -> Answer | None:
+    if start is None:
+        return None
+    if not isinstance(start, Solution) or (
+        (start.class_coef.shape, start.group_coef.shape)
+        != (problem.class_widths.shape, problem.group_widths.shape)
+    ):
+        raise InputError("start must be a Solution with the problem's classes, groups and features")
+    return Answer(start.class_coef, start.group_coef)
+
+
+def _run(problem: Problem, direction: Direction | None, method: str, request: Request) -> Solution:
+    module, function = _METHODS[method]
+    iterate: Iterate = getattr(import_module(f"hme_cvx.{module}"), function)
+    space = problem if direction is None else problem.restricted(face(problem, direction).support)
+    best: Solution | None = None
+    history: dict[int, Step] = {}
+    failure = ""
+    try:
+        for answer in iterate(space, request):
+            certificate = certify(
+                problem,
+                class_coef=answer.class_coef,
+                group_coef=answer.group_coef,
+                densities=answer.densities,
+                direction=direction,
+                tol=request.tol if answer.ready else float("inf"),
+            )
+            if request.every_step:
+                step = Step(answer.iterations, certificate.lower, certificate.upper)
+                history[answer.iterations] = step
+            if answer.ready and (best is None or certificate.gap < best.certificate.gap):
+                best = Solution(
+                    certificate, method, answer.iterations, answer.status, (), answer.densities
+                )
+                if certificate.gap <= request.tol:
+                    break
+    except ConvergenceError as error:
+        failure = str(error)
+    if best is None:
+        raise ConvergenceError(f"method {method!r} gave no answer. {failure}".strip())
+    if history:
+        best = replace(best, history=tuple(history.values()))
+    if not best.certificate.gap <= request.tol:
+        raise ConvergenceError(
+            f"method {method!r} certified a gap of {best.certificate.gap:.3g} after "
+            f"{best.iterations} steps, short of the tolerance {request.tol:g}. {failure}".strip(),
+            best,
+        )
+    return best

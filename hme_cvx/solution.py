@@ -1,0 +1,116 @@
+"""A certified answer."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, Mask, frozen
+from hme_cvx.certificate import Certificate
+from hme_cvx.certificate.densities import Densities
+from hme_cvx.certificate.face import face
+from hme_cvx.problem import Problem
+from hme_cvx.problem.answer import Direction
+
+
+class Step(NamedTuple):
+    """True bounds on the optimum after one step of a method."""
+
+    iteration: int
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """Both sides of an answer, densities and coefficients, in the user's units.
+
+    For a limit, each density is the Gibbs density of ``coef`` on that class's ``support`` alone.
+
+    Attributes:
+        certificate: how far it can be from the optimum.
+        method: the method that found it.
+        iterations: the steps that it took.
+        status: what the method said of itself, which counts for nothing.
+        history: the bounds after each step, if ``solve`` was asked to record them.
+    """
+
+    certificate: Certificate
+    method: str
+    iterations: int = 0
+    status: str = ""
+    history: tuple[Step, ...] = ()
+    _found_densities: Floats | None = field(default=None)
+
+    @property
+    def problem(self) -> Problem:
+        return self.certificate.problem
+
+    @property
+    def coef(self) -> Floats:
+        """λ, shape (n_classes, n_features)."""
+        return self.certificate.coef
+
+    @property
+    def class_coef(self) -> Floats:
+        """Each class's own part of λ, u / c: zero where its own constraint does not bind."""
+        return self.certificate.class_coef
+
+    @property
+    def group_coef(self) -> Floats:
+        """η, shape (n_groups, n_features): zero where the group's constraint does not bind."""
+        return self.certificate.group_coef
+
+    @property
+    def objective(self) -> float:
+        """V*, the least Σ c(y) Σ p ln(p / q0), to within the certificate's gap."""
+        bounds = self.certificate
+        # P′ and Q′ each err on their own side, and Q′ only to second order.
+        return bounds.objective if self.method == "primal" else bounds.lower
+
+    @property
+    def log_normalizers(self) -> Floats:
+        """ln Σ q0 exp(λ·f) for each class, over its support."""
+        return self.certificate.log_normalizers
+
+    @property
+    def divergences(self) -> Floats:
+        """Σ p ln(p / q0) for each class: minus its entropy, when q0 is 1."""
+        return self.certificate.divergences
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether the constraints force some probabilities to 0, so that no finite λ is optimal."""
+        return self.direction is not None
+
+    @property
+    def direction(self) -> Direction | None:
+        """For a limit, the ray along which the coefficients run off."""
+        return self.certificate.direction
+
+    @cached_property
+    def support(self) -> Mask:
+        """Where each density is positive, shape (n_classes, n_points)."""
+        problem = self.problem
+        if self.direction is not None:
+            return frozen(face(problem, self.direction).support)
+        if problem.base is not None:
+            return frozen(np.asarray(problem.base) > 0)
+        return np.broadcast_to(True, (problem.n_classes, problem.n_points))
+
+    @cached_property
+    def densities(self) -> Floats:
+        """p(x | y), shape (n_classes, n_points). Computed when first asked for."""
+        return frozen(self._densities_of(slice(None)))
+
+    def density(self, name: Any) -> Floats:
+        """One class's density, shape (n_points,), without computing the others."""
+        index = self.problem.hierarchy.index(name)
+        return self._densities_of(slice(index, index + 1))[0]  # type: ignore[no-any-return]
+
+    def _densities_of(self, classes: slice) -> Floats:
+        if self._found_densities is not None:
+            return self._found_densities[classes].copy()
+        space = self.problem.restricted(self.support) if self.is_limit else self.problem
+        return Densities(space, self.coef).of(classes)[0]
