@@ -19,13 +19,12 @@ def checked_output(output: str) -> Output:
 
 def on_scale(log_raw: Floats, entropy: Floats | float, output: Output) -> Floats:
     """From ln of the fitted density, and that density's entropy, to the chosen scale."""
+    if checked_output(output) == "log":
+        return log_raw
     with np.errstate(over="ignore"):  # far outside the training range, infinity is the limit
-        match checked_output(output):
-            case "log":
-                return log_raw
-            case "raw":
-                return np.exp(log_raw)
-            case "logistic":
-                return np.reciprocal(1 + np.exp(-entropy - log_raw))
-            case "cloglog":
-                return np.negative(np.expm1(-np.exp(log_raw + entropy)))
+        if output == "raw":
+            return np.exp(log_raw)
+        odds: Floats = np.exp(log_raw + entropy)
+    if output == "cloglog":
+        return np.negative(np.expm1(np.negative(odds, out=odds), out=odds), out=odds)
+    return np.divide(odds, 1 + odds, out=np.ones_like(odds), where=odds != np.inf)

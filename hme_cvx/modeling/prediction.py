@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.modeling.outputs import Output
-from hme_cvx.modeling.tables import Table
+from hme_cvx.modeling.tables import CsvFormat, Table, read_csv_blocks
 from hme_cvx.modeling.variables import Variable, read_values
 from hme_cvx.modeling.wording import counted
 
@@ -47,6 +48,12 @@ class Tally:
         if self.missing:
             notes.append(f"no prediction for {counted(self.missing, 'row')} with a missing value")
         return notes
+
+
+def read_sites(path: str, predictor: Predictor, form: CsvFormat) -> Iterator[Table]:
+    """A file of sites, in blocks small enough that memory does not grow with its length."""
+    rows = max(1, min(4096, 200_000 // len(predictor.species)))
+    return read_csv_blocks(path, [variable.name for variable in predictor.variables], form, rows)
 
 
 def predict_table(

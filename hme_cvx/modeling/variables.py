@@ -23,17 +23,21 @@ class Variable(NamedTuple):
 
 
 def read_values(
-    table: Table, variables: Sequence[Variable], unseen: Counter[tuple[str, str]] | None = None
+    table: Table,
+    variables: Sequence[Variable],
+    unseen: Counter[tuple[str, str]] | None = None,
+    advice: str = "",
 ) -> Floats:
     """The variables, shape (n_variables, n_rows), with NaN for a missing value.
 
-    ``unseen`` is updated with the rows of each (variable, label) that has no code.
+    ``unseen`` is updated with the rows of each (variable, label) that has no code. ``advice``
+    ends the message about a cell that is no number.
     """
     table.require([variable.name for variable in variables])
     values = np.empty((len(variables), len(table)))
     for row, (name, categories) in zip(values, variables, strict=True):
         if not categories:
-            row[:] = table.numbers(name)
+            row[:] = table.numbers(name, advice)
             continue
         labels = table.labels(name)
         counts = Counter(labels)

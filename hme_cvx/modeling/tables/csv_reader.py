@@ -7,6 +7,7 @@ import io
 import json
 import os
 import sys
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -20,7 +21,6 @@ from hme_cvx.modeling.tables.table import NODATA, Table, name_key, tidy
 FilePath = str | os.PathLike[str]
 
 _LINES_BEFORE_HEADER = 20
-_CELLS_SHOWING_NUMERALS = 2_000
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
 
 
@@ -41,7 +41,7 @@ class CsvFormat:
 
 def read_csv(path: FilePath, wanted: Collection[str] = (), form: CsvFormat | None = None) -> Table:
     """A whole file. Its header is the early line that names most of the ``wanted`` columns."""
-    (table,) = read_csv_blocks(path, wanted, form, block_cells=sys.maxsize)
+    (table,) = read_csv_blocks(path, wanted, form, block_rows=sys.maxsize)
     return table
 
 
@@ -49,7 +49,7 @@ def read_csv_blocks(
     path: FilePath,
     wanted: Collection[str] = (),
     form: CsvFormat | None = None,
-    block_cells: int = 50_000,
+    block_rows: int = 4096,
 ) -> Iterator[Table]:
     """As ``read_csv``, but a block of rows at a time."""
     form = form or CsvFormat()
@@ -64,13 +64,13 @@ def read_csv_blocks(
         try:
             # Stray bytes are refused only in the cells that are used.
             with io.TextIOWrapper(binary, encoding, "surrogateescape", newline="") as text:
-                yield from _blocks(source, text, wanted, form, block_cells)
+                yield from _blocks(source, text, wanted, form, block_rows)
         except (UnicodeError, LookupError) as error:
             raise InputError(f"{source} cannot be read as {encoding}: {error}") from None
 
 
 def _blocks(
-    source: str, text: Iterator[str], wanted: Collection[str], form: CsvFormat, block_cells: int
+    source: str, text: Iterator[str], wanted: Collection[str], form: CsvFormat, block_rows: int
 ) -> Iterator[Table]:
     head = list(islice(text, _LINES_BEFORE_HEADER))
     skipped, separator = _find_header(source, head, wanted)
@@ -82,16 +82,19 @@ def _blocks(
     lines: list[int] = []
 
     def table() -> Table:
+        """Hand over the rows gathered so far."""
         nonlocal numerals
-        numerals = numerals or Numerals.seen_in(cells[:_CELLS_SHOWING_NUMERALS], separator)
+        if numerals is None or not numerals.settled:
+            numerals = Numerals.seen_in(cells, separator)
         columns = [cells[index::width] for index in range(width)]
         places = np.array(lines, dtype=np.intp) + skipped
+        del cells[:], lines[:]
         return Table(source, names, columns, places, True, nodata=form.nodata, numerals=numerals)
 
     try:
         names = tuple(map(tidy, next(reader)))
         width = len(names)
-        empty_lines: list[int] = []  # rows with no values: sites if more follow, else padding
+        empty_lines = array("q")  # rows with no values: sites if more follow, else padding
         for row in reader:
             if len(row) != width or not row[0].strip():
                 if not "".join(row).strip():
@@ -103,13 +106,15 @@ def _blocks(
                         f"{source}, line {reader.line_num + skipped}: expected {width} fields, as "
                         f"in the header on line {skipped + 1}, but found {len(row)}"
                     )
-            if len(cells) >= block_cells:
-                yield table()
-                cells, lines = [], []
             if empty_lines:
-                cells += [""] * (width * len(empty_lines))
-                lines += empty_lines
-                empty_lines = []
+                for line in empty_lines:
+                    if len(lines) >= block_rows:
+                        yield table()
+                    cells += [""] * width
+                    lines.append(line)
+                del empty_lines[:]
+            if len(lines) >= block_rows:
+                yield table()
             cells += row
             lines.append(reader.line_num)
     except csv.Error as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from hme_cvx.arrays import Floats
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 
+_CELLS_TO_JUDGE_BY = 500
 _SPELLINGS = {
     mark: re.compile(
         rf"[-+]?(\d*|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)([{mark}]\d*)?([eE][-+]?\d+)?"
@@ -42,11 +44,16 @@ class Numerals(NamedTuple):
     @classmethod
     def seen_in(cls, cells: Iterable[str], separator: str) -> Numerals:
         """Judge by the cells that can be read in only one way, such as ``12,5``."""
-        options = map(readings, {cell for cell in cells if "," in cell or "." in cell})
+        marked = (cell for cell in cells if "," in cell or "." in cell)
+        options = map(readings, set(islice(marked, _CELLS_TO_JUDGE_BY)))
         seen = {next(iter(option)) for option in options if len(option) == 1}
         if separator == "," and "." in seen:
             return cls(".")
         return cls("".join(sorted(seen)) or (".," if separator == ";" else ""))
+
+    @property
+    def settled(self) -> bool:
+        return len(self.marks) == 1
 
     def parse_plain(self, cells: Sequence[str]) -> Floats:
         """The fast path. Raises ValueError unless every cell is a plain number."""
@@ -64,7 +71,7 @@ class Numerals(NamedTuple):
         options = readings(cell)
         if not options:
             raise ValueError("is not a number")
-        if len(self.marks) == 1:
+        if self.settled:
             if self.marks not in options:
                 raise ValueError(f"does not use the table's decimal mark, {self.marks!r}")
             return options[self.marks]

@@ -139,19 +139,22 @@ class Table:
                 raise InputError(f"{where}: {cell!r} {error}{advice}") from None
         return np.array([value_of[cell] for cell in cells], dtype=float)
 
-    def labels(self, name: str) -> list[str]:
-        """A column as tidy text; an empty cell or a NaN gives the empty text."""
+    def labels(self, name: str, *, strict: bool = True) -> list[str]:
+        """A column as tidy text; an empty cell or a NaN gives the empty text.
+
+        Text in the wrong encoding is refused if ``strict``.
+        """
         column = self.column(name)
         cells: list[Any] = column if isinstance(column, list) else column.tolist()
         label_of = {cell: as_label(cell) for cell in set(cells) if cell == cell}
-        for label in label_of.values():
+        for label in label_of.values() if strict else ():
             self.check_decoded(label, f"column {name!r}")
         return [label_of.get(cell, "") for cell in cells]
 
     def check_decoded(self, text: str, where: str) -> None:
         """Refuse text in another encoding. A guess would misspell names without a word."""
-        if _UNDECODED.search(text):
-            shown = _UNDECODED.sub("?", text)[:60]
+        if found := _UNDECODED.search(text):
+            shown = _UNDECODED.sub("?", text[max(0, found.start() - 30) : found.end() + 30])
             raise InputError(
                 f"{self.source}, {where}: {shown!r} is not UTF-8. Save the file as CSV UTF-8, or "
                 "name its encoding (Western Excel's is --encoding cp1252)"

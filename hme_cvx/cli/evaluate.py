@@ -1,0 +1,138 @@
+"""``hme-cvx evaluate``: cross-validate widths and hierarchies, or score against a survey."""
+
+import argparse
+
+import numpy as np
+
+from hme_cvx.cli import study_arguments as shared
+from hme_cvx.cli.terminal import print_table, progress
+from hme_cvx.errors import InputError
+from hme_cvx.modeling.cross_validation import HEADER, CrossValidation, cross_validate
+from hme_cvx.modeling.prediction import Tally
+from hme_cvx.modeling.survey import SurveyScore, score_survey
+from hme_cvx.modeling.tables import read_csv
+from hme_cvx.modeling.tables.csv_writer import write_csv
+from hme_cvx.modeling.wording import counted
+
+_FOR_SURVEYS = {"survey", "clamp", "without"}
+_FOR_BOTH = {"first", "second", "out", "nodata", "decimal", "encoding"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s PRESENCES BACKGROUND [options]\n"
+        "       %(prog)s MODEL SITES --survey FILE [options]"
+    )
+    add = parser.add_argument
+    add("first", metavar="PRESENCES | MODEL", help="the records, or a model to score")
+    add("second", metavar="BACKGROUND | SITES", help="the background, or the surveyed sites")
+    add("--out", metavar="FILE", help="write every species' scores as CSV")
+    add("--survey", metavar="FILE", help="a 0/1 column for each species, a row for each of SITES")
+    folds = parser.add_argument_group("cross-validation")
+    folds.add_argument(
+        "--betas", "--beta", type=numbers, metavar="A,B", help="values of β0 (six, 0.05 to 1)"
+    )
+    folds.add_argument("--folds", type=int, default=5, metavar="N", help="(%(default)s)")
+    folds.add_argument("--seed", type=int, default=0, metavar="N", help="of the folds (0)")
+    folds.add_argument("--jobs", type=int, metavar="N", help="folds at once; -1 for every core")
+    folds.add_argument("--plot", metavar="FILE", help="draw the curves")
+    shared.add_study_arguments(parser)
+    shared.add_prediction_arguments(parser, with_output=False)
+
+
+def numbers(text: str) -> list[float]:
+    return [float(one) for one in shared.names(text)]
+
+
+def run(args: argparse.Namespace) -> int:
+    _refuse_other_modes_options(args)
+    shared.check_outputs([args.out, args.plot], [args.first, args.second, args.groups, args.survey])
+    if args.survey:
+        _score_survey(args)
+    else:
+        _cross_validate(args)
+    return 0
+
+
+def _refuse_other_modes_options(args: argparse.Namespace) -> None:
+    """An option that would have no effect must not seem to have had one."""
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    for name, default in vars(parser.parse_args(["", ""])).items():
+        given = getattr(args, name) != default and name not in _FOR_BOTH
+        if given and (name in _FOR_SURVEYS) != bool(args.survey):
+            mode = "without" if args.survey else "with"
+            raise InputError(f"--{name.replace('_', '-')} applies only {mode} --survey")
+    if not args.survey and args.first.lower().endswith((".json", ".lambdas")):
+        raise InputError("to score a model, give the presences and absences with --survey FILE")
+
+
+def _score_survey(args: argparse.Namespace) -> None:
+    predictor, tally = shared.read_predictor(args.first, args.without), Tally()
+    form = shared.csv_format(args, predictor)
+    sites = read_csv(args.second, [variable.name for variable in predictor.variables], form)
+    survey = read_csv(args.survey, predictor.species, form)
+    _, clamp = shared.prediction_choices(args, predictor)
+    scores = score_survey(predictor, sites, survey, clamp, tally)
+    shared.report(tally.notes())
+    areas = [score.auc for score in scores if not np.isnan(score.auc)]
+    if not areas:
+        raise InputError(f"{args.survey}: no species has both presences and absences")
+    if args.out:
+        write_csv(args.out, SurveyScore._fields, scores)
+    print_table(
+        ["species", "presences", "absences", "AUC"],
+        ([*score[:3], "" if np.isnan(score.auc) else f"{score.auc:.4f}"] for score in scores),
+    )
+    shared.say("")
+    shared.say(f"mean AUC {np.mean(areas):.4f} over {counted(len(areas), 'species')}")
+
+
+def _cross_validate(args: argparse.Namespace) -> None:
+    if args.plot:
+        from hme_cvx import plot  # matplotlib is slow to import
+
+        plot.canvas.check_picture_path(args.plot)
+    with progress("reading the tables"):
+        study, settings = shared.read_study_files(args, args.first, args.second)
+    shared.report(study.notes)
+    with progress("fitting") as show:
+        scores = cross_validate(
+            study,
+            settings,
+            betas=args.betas,
+            n_folds=args.folds,
+            seed=args.seed,
+            n_jobs=args.jobs,
+            progress=lambda done, total: show(f"{done} of {total} folds done"),
+        )
+    if args.out:
+        write_csv(args.out, HEADER, scores.rows())
+    if args.plot:
+        plot.save(plot.cross_validation_curves(scores), args.plot)
+    _describe(scores)
+
+
+def _describe(scores: CrossValidation) -> None:
+    likelihood, area, improved = scores.mean(), scores.mean("auc"), scores.n_improved()
+    n_scored = int((scores.n_records > 1).sum())
+    print_table(
+        ["hierarchy", "beta", "log-likelihood", "AUC", "species better than with none"],
+        (
+            [
+                scores.hierarchies[row],
+                f"{scores.betas[column]:g}",
+                f"{likelihood[row, column]:.4f}",
+                f"{area[row, column]:.4f}",
+                f"{improved[row, column]} of {n_scored}" if row else "",
+            ]
+            for row, column in np.ndindex(area.shape)
+        ),
+    )
+    best = int(likelihood.max(axis=1).argmax())
+    shared.say("")
+    shared.say("means over species; log-likelihood is in nats a record above the uniform density's")
+    if n_single := len(scores.species) - n_scored:
+        shared.say(f"{counted(n_single, 'species')} with one record trained but went unscored")
+    shared.say(f"best: hierarchy {scores.hierarchies[best]}, beta {scores.best_beta(best):g}")
+    shared.say(f"every fit certified to a gap of {scores.gap:.1e}")

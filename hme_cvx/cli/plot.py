@@ -1,0 +1,74 @@
+"""``hme-cvx plot``: draw a model's response curves, map or hierarchy."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hme_cvx.cli import study_arguments as shared
+from hme_cvx.errors import InputError
+from hme_cvx.modeling.model_file import load
+from hme_cvx.modeling.prediction import Tally, predict_table, read_sites
+from hme_cvx.modeling.wording import quoted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pictures = parser.add_subparsers(dest="picture", metavar="PICTURE", required=True)
+    response = pictures.add_parser("response", help="a species' curves beside its groups'")
+    map_ = pictures.add_parser("map", help="a species' predictions at sites with coordinates")
+    hierarchy = pictures.add_parser("hierarchy", help="the tree, with the size of each effect")
+    for one in (response, map_, hierarchy):
+        one.add_argument("model", metavar="MODEL")
+        one.add_argument("--out", required=True, metavar="FILE", help=".png, .pdf, .svg or .jpg")
+    for one in (response, map_):
+        one.add_argument("--species", metavar="NAME", help="needed if the model has several")
+    shared.add_list(response, "--variables", "the covariates to draw; all by default")
+    map_.add_argument("sites", metavar="SITES")
+    for axis in "xy":
+        map_.add_argument(f"--{axis}", metavar="COLUMN", help="if it has an unusual name")
+    shared.add_prediction_arguments(map_, with_output=True)
+    shared.add_format_arguments(map_)
+
+
+def run(args: argparse.Namespace) -> int:
+    from hme_cvx import plot  # matplotlib is slow to import, and help needs none
+
+    shared.check_outputs([args.out], [args.model, getattr(args, "sites", None)])
+    if args.picture == "map":
+        figure = _map(args)
+    elif args.picture == "hierarchy":
+        figure = plot.hierarchy_effects(load(args.model))
+    else:
+        model = load(args.model)
+        figure = plot.response_curves(model, _species(args, model.species), args.variables)
+    plot.save(figure, args.out)
+    shared.say(f"wrote {args.out}")
+    return 0
+
+
+def _species(args: argparse.Namespace, known: tuple[str, ...]) -> str:
+    if args.species is None and len(known) == 1:
+        return known[0]
+    if args.species not in known:
+        raise InputError(f"--species must be one of the model's: {quoted(known[:40])}")
+    return str(args.species)
+
+
+def _map(args: argparse.Namespace) -> Figure:
+    from hme_cvx.plot.maps import draw_map, map_axes
+
+    predictor = shared.read_predictor(args.model, args.without)
+    output, clamp = shared.prediction_choices(args, predictor)
+    species, tally, points = _species(args, predictor.species), Tally(), []
+    for sites in read_sites(args.sites, predictor, shared.csv_format(args, predictor)):
+        axis_names = map_axes(sites, args.x, args.y)
+        predictions = predict_table(predictor, sites, output, clamp, tally)
+        values = predictions[:, predictor.species.index(species)]
+        points.append(np.array([*map(sites.numbers, axis_names), values]))
+    shared.report(tally.notes())
+    return draw_map(np.hstack(points), axis_names, species, output)

@@ -1,0 +1,50 @@
+"""``hme-cvx predict``: apply a model to a table of sites, a block at a time."""
+
+import argparse
+
+from hme_cvx.cli import study_arguments as shared
+from hme_cvx.cli.terminal import progress
+from hme_cvx.modeling.prediction import Tally, predict_table, read_sites
+from hme_cvx.modeling.tables import Table
+from hme_cvx.modeling.tables.csv_writer import number_lines, text_lines
+from hme_cvx.modeling.wording import counted
+from hme_cvx.output import whole_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model file, or a Java Maxent .lambdas file")
+    add("sites", metavar="SITES", help="CSV or SWD with the model's covariates, in any order")
+    add("--out", required=True, metavar="FILE", help="the CSV to write, a column for each species")
+    shared.add_list(parser, "--keep", "columns of SITES to copy into the output, such as x,y")
+    shared.add_prediction_arguments(parser, with_output=True)
+    shared.add_format_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    shared.check_outputs([args.out], [args.model, args.sites])
+    predictor = shared.read_predictor(args.model, args.without)
+    output, clamp = shared.prediction_choices(args, predictor)
+    tally = Tally()
+    with (
+        progress("predicting") as show,
+        whole_file(args.out) as draft,
+        draft.open("w", encoding="utf-8", newline="") as out,
+    ):
+        print(*text_lines([[*args.keep, *predictor.species]]), file=out)
+        for sites in read_sites(args.sites, predictor, shared.csv_format(args, predictor)):
+            text = number_lines(predict_table(predictor, sites, output, clamp, tally))
+            print(_with_kept(sites, args.keep, text) if args.keep else text, file=out)
+            show(f"{tally.sites:,} sites")
+    shared.report(tally.notes())
+    species = counted(len(predictor.species), "species")
+    shared.say(f"wrote {args.out}: {output} for {counted(tally.sites, 'site')}, {species}")
+    return 0
+
+
+def _with_kept(sites: Table, keep: list[str], text: str) -> str:
+    columns = [sites.column(name) for name in keep]
+    for name, column in zip(keep, columns, strict=True):
+        sites.check_decoded("".join(column), f"column {name!r}")
+    lines = zip(text_lines(zip(*columns, strict=True)), text.split("\n"), strict=True)
+    return "\n".join(map(",".join, lines))

@@ -1,0 +1,182 @@
+"""From a study to a ``Problem``, and from its solution to a ``Model``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import hme_cvx
+from hme_cvx.arrays import Floats, Indices, blocks
+from hme_cvx.errors import InputError
+from hme_cvx.modeling.features import TermFeatures
+from hme_cvx.modeling.features.candidates import candidates
+from hme_cvx.modeling.groups import Groups
+from hme_cvx.modeling.model import Bounds, Group, Model, Scale
+from hme_cvx.modeling.sample_space import SampleSpace
+from hme_cvx.modeling.settings import Settings
+from hme_cvx.modeling.study import Study
+from hme_cvx.modeling.tables.table import as_label
+from hme_cvx.modeling.wording import quoted
+from hme_cvx.problem import Problem
+from hme_cvx.problem.checks import check_size
+
+if TYPE_CHECKING:
+    from hme_cvx import Solution
+
+Progress = Callable[[int, float], None]
+
+_MAX_FORMED_ENTRIES = 500_000_000
+
+
+class Training:
+    """A study's sample space and features, shared by the fits that differ in widths or groups."""
+
+    def __init__(self, study: Study, settings: Settings) -> None:
+        self.study = study
+        self.settings = settings
+        self.space = SampleSpace.of(study, settings.target_group)
+        self.terms = candidates(
+            study.variables, self.space.values, settings.letters, settings.n_knots
+        )
+        if not len(self.terms):
+            raise InputError(
+                f"features {settings.features!r} give nothing to fit: no covariate varies, "
+                "or products are asked of a single one"
+            )
+        check_size(
+            "points × features, apart from hinges and thresholds",
+            self.space.values.shape[1] * int((~self.terms.piecewise).sum()),
+            _MAX_FORMED_ENTRIES,
+            "Leave out products, or use fewer categories or background rows",
+        )
+        self.features = TermFeatures(self.terms, self.space.values)
+
+    def problem(self, groups: Groups) -> Problem:
+        study = self.study
+        by_species = self.space.points[study.records.species.argsort(kind="stable")]
+        samples = np.split(by_species, study.counts().cumsum()[:-1])
+        return Problem.from_samples(
+            self.features,
+            dict(zip(study.species, samples, strict=True)),
+            groups=groups,
+            widths=self.settings.rule(self.terms),
+            importance=_importance(self.settings.importance, len(study.species)),
+            base=self.space.base,
+        )
+
+    def solve(
+        self, problem: Problem, start: Solution | None = None, progress: Progress | None = None
+    ) -> Solution:
+        """A certified solution with finite coefficients."""
+        solution = hme_cvx.solve(
+            problem,
+            tol=self.settings.tol,
+            max_iter=self.settings.max_iter,
+            start=start,
+            progress=progress,
+        )
+        if solution.direction is not None:
+            raise InputError(_why_no_finite_fit(problem, np.vstack(solution.direction)))
+        return solution
+
+
+def _importance(importance: Any, n_species: int) -> Any:
+    if isinstance(importance, str):
+        return np.ones(n_species) if importance == "equal" else None
+    if hasattr(importance, "items"):
+        return {as_label(name): value for name, value in importance.items()}
+    return importance
+
+
+def _why_no_finite_fit(problem: Problem, direction: Floats) -> str:
+    size = np.abs(direction)
+    involved = size > 1e-6 * size.max()
+    features = np.array(problem.feature_names)[involved.any(axis=0)]
+    rows = np.array(problem.classes + problem.groups)[involved.any(axis=1)]
+    return (
+        f"no finite weights fit these records: those of {quoted(rows[:10])} lie at an extreme of "
+        f"{quoted(features[:10])}, and a width of 0 forces the density to 0 elsewhere. "
+        "Use a beta above 0"
+    )
+
+
+def fit(
+    study: Study, settings: Settings, progress: Progress | None = None
+) -> tuple[Model, Solution]:
+    """Fit all species together. Raises ``ConvergenceError`` unless the fit is certified."""
+    training = Training(study, settings)
+    problem = training.problem(study.grouping.groups)
+    solution = training.solve(problem, progress=progress)
+    values, certificate = training.space.values, solution.certificate
+    model = Model(
+        species=study.species,
+        terms=training.terms,
+        coef=solution.coef + 0.0,  # turns −0 into 0
+        class_coef=solution.class_coef + 0.0,
+        groups=_groups(problem, solution),
+        scale=Scale(solution.log_normalizers, -solution.divergences),
+        lowest=values.min(axis=1),
+        highest=values.max(axis=1),
+        typical=np.array(
+            [
+                np.bincount(row.astype(int)).argmax() if variable.categories else np.median(row)
+                for variable, row in zip(study.variables, values, strict=True)
+            ],
+            dtype=float,
+        ),
+        n_records=study.counts(),
+        n_sites=study.counts(study.records.one_per_site()),
+        certificate=Bounds(
+            float(certificate.lower),
+            float(certificate.upper),
+            float(certificate.gap),
+            np.asarray(certificate.distances),
+        ),
+        settings={
+            "features": settings.letters,
+            "n_knots": int(settings.n_knots),
+            "widths": settings.widths if isinstance(settings.widths, str) else "custom",
+            "beta": settings.beta0,
+            "importance": settings.importance if isinstance(settings.importance, str) else "given",
+            "target_group": bool(settings.target_group),
+            "weighted": study.weights is not None,
+            "n_points": values.shape[1],
+        },
+        inputs=study.inputs,
+    )
+    return model, solution
+
+
+def _groups(problem: Problem, solution: Solution) -> dict[str, Group]:
+    groups = {}
+    for index, name in enumerate(problem.groups):
+        members = np.flatnonzero(problem.hierarchy.membership[index])
+        importance_within = problem.importance[members] / problem.group_importance[index]
+        factors = problem.shares[index, members] / importance_within
+        eta = solution.group_coef[index] + 0.0
+        scale = _scale(problem, solution.coef[members] - np.outer(factors, eta), members)
+        groups[name] = Group(members, eta, factors, scale)
+    return groups
+
+
+def _scale(problem: Problem, coef: Floats, classes: Indices) -> Scale:
+    """The normaliser and entropy of other coefficients, a few classes at a time."""
+    scale = np.empty((2, len(classes)))
+    for chosen in blocks(len(classes), problem.n_points):
+        top = np.full((len(classes[chosen]), 1), np.finfo(float).min / 4)
+        total, weighted = np.zeros((2, len(top)))
+        for rows in blocks(problem.n_points, len(top)):
+            scores = problem.features.scores(coef[chosen], rows)
+            logs = scores + (
+                0.0 if problem.base is None else problem.base.log(classes[chosen], rows)
+            )
+            new_top = np.maximum(top, logs.max(axis=1, keepdims=True))
+            shrink, top = np.exp(top - new_top)[:, 0], new_top
+            mass = np.exp(logs - top)
+            total = total * shrink + mass.sum(axis=1)
+            weighted = weighted * shrink + np.vecdot(mass, scores)
+        log_normalizers = np.log(total) + top[:, 0]
+        scale[:, chosen] = log_normalizers, log_normalizers - weighted / total
+    return Scale(*scale)

@@ -1,0 +1,145 @@
+"""Groups of species, from taxonomy columns, a table of memberships or a mapping."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hme_cvx.errors import InputError
+from hme_cvx.modeling.tables import Table, as_table
+from hme_cvx.modeling.tables.labels import levels, refuse_lookalikes
+from hme_cvx.modeling.tables.table import as_label
+from hme_cvx.modeling.wording import quoted
+from hme_cvx.problem import Hierarchy
+
+ALL_SPECIES = "all"
+NO_HIERARCHY = "none"
+
+Groups = dict[str, list[str]]
+
+_YES, _NO = {"1", "true", "yes"}, {"", "0", "false", "no"}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Groups in layers, such as all species, then families, then genera."""
+
+    layers: dict[str, Groups] = field(default_factory=dict)
+
+    @property
+    def groups(self) -> Groups:
+        return {name: group for layer in self.layers.values() for name, group in layer.items()}
+
+    def by_depth(self) -> dict[str, Groups]:
+        """The hierarchies made by adding one layer at a time, starting with none."""
+        names = list(self.layers)
+        return {NO_HIERARCHY: {}} | {
+            "+".join(names[:depth]): Grouping(dict(list(self.layers.items())[:depth])).groups
+            for depth in range(1, len(names) + 1)
+        }
+
+
+def taxonomy_columns(hierarchy: Any) -> list[str]:
+    """The columns of the presence table that ``hierarchy`` names, if it is given that way."""
+    if isinstance(hierarchy, str):
+        return [] if hierarchy == ALL_SPECIES or _is_file_name(hierarchy) else [hierarchy]
+    if isinstance(hierarchy, list | tuple):
+        if not all(isinstance(name, str) for name in hierarchy):
+            raise InputError("hierarchy, as a list, must hold the names of taxonomy columns")
+        return list(hierarchy)
+    return []
+
+
+def _is_file_name(text: str) -> bool:
+    return text.lower().endswith((".csv", ".tsv", ".txt"))
+
+
+def read_grouping(
+    hierarchy: Any, presences: Table, labels: Sequence[str], species: Sequence[str], column: str
+) -> Grouping:
+    """From any form of ``hierarchy``. ``labels`` are the presences' species, from ``column``."""
+    if hierarchy is None:
+        return Grouping()
+    if isinstance(hierarchy, Mapping):
+        members = {
+            as_label(name): [*map(as_label, group)] if _is_listing(group) else group
+            for name, group in hierarchy.items()
+        }
+        groups = Hierarchy.from_groups(tuple(species), members).members
+        return Grouping({"groups": groups} if groups else {})
+    if isinstance(hierarchy, list | tuple) or (
+        isinstance(hierarchy, str) and not _is_file_name(hierarchy)
+    ):
+        names = taxonomy_columns(hierarchy)
+        presences.require(names)
+        layers = {name: _layer(presences, name, labels, overlap=False) for name in names}
+    else:
+        layers = _membership_layers(as_table("hierarchy", hierarchy, [column]), species, column)
+    return _named_apart(layers, species)
+
+
+def _is_listing(value: Any) -> bool:
+    return hasattr(value, "__iter__") and not isinstance(value, str)
+
+
+def _layer(table: Table, name: str, labels: Sequence[str], *, overlap: bool) -> Groups:
+    """A group for each value of one column."""
+    values = table.labels(name)
+    refuse_lookalikes(table, name, values)
+    groups: Groups = {value: [] for value in levels(values, table.nodata)}
+    first_value: dict[str, str] = {}
+    pairs = list(zip(labels, values, strict=True))
+    for species, value in dict.fromkeys(pairs):
+        if value not in groups or not species:
+            continue
+        if first_value.setdefault(species, value) != value and not overlap:
+            raise InputError(
+                f"{table.place(pairs.index((species, value)), name)}: {species!r} is in {value!r} "
+                f"here but in {first_value[species]!r} above. For groups that overlap, use "
+                "several columns or a table of memberships"
+            )
+        groups[value].append(species)
+    return groups
+
+
+def _membership_layers(table: Table, species: Sequence[str], column: str) -> dict[str, Groups]:
+    """Each column holds group names, or marks the members of the group that it names."""
+    key = column if column in table else "species"
+    labels = table.labels(key)
+    refuse_lookalikes(table, key, labels, known=species)
+    if absent := sorted(set(species) - set(labels)):
+        raise InputError(
+            f"{table.source} has no row for {quoted(absent)}. "
+            "List every species, with an empty cell if it is in no group"
+        )
+    layers = {}
+    for index, name in enumerate(table.names):
+        if not name or index == table.find(key):
+            continue
+        marks = [value.lower() for value in table.labels(name)]
+        if set(marks) <= _YES | _NO:
+            members = [label for label, mark in zip(labels, marks, strict=True) if mark in _YES]
+            layers[name] = {name: members}
+        elif len(set(marks)) > 1 or len(table.names) == 2:
+            layers[name] = _layer(table, name, labels, overlap=True)
+    if not layers:
+        raise InputError(f"{table.source} needs a column of groups beside {key!r}")
+    return layers
+
+
+def _named_apart(layers: Mapping[str, Groups], species: Sequence[str]) -> Grouping:
+    """Add the group of all species, drop empty groups, and prefix names that two layers use."""
+    uses = Counter([ALL_SPECIES, *(name for layer in layers.values() for name in layer)])
+    result = {ALL_SPECIES: {ALL_SPECIES: list(species)}}
+    known = set(species)
+    for column, layer in layers.items():
+        groups = {
+            name if uses[name] == 1 else f"{column}={name}": members
+            for name, listed in layer.items()
+            if (members := [member for member in dict.fromkeys(listed) if member in known])
+        }
+        if groups:
+            result[column if column not in result else f"{column} column"] = groups
+    return Grouping(result)
