@@ -1,0 +1,53 @@
+"""``hme-cvx demo``: the paper's icebird and sunbird, solved three ways."""
+
+import argparse
+
+import numpy as np
+
+from hme_cvx import examples
+from hme_cvx.cli.terminal import print_table
+from hme_cvx.driver import Method, solve
+from hme_cvx.errors import InputError
+from hme_cvx.solution import Solution
+
+METHODS: dict[Method, str] = {"primal": "P′, entropy", "dual": "Q′, likelihood", "newton": "fast"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--records", type=int, default=10, help="icebird records to draw (10)")
+    parser.add_argument("--seed", type=int, default=0, help="seed of the draw (0)")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not 1 <= args.records <= 1_000_000:
+        raise InputError(f"--records must be from 1 to 1,000,000, not {args.records}")
+    if args.seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {args.seed}")
+    problem = examples.birds(args.records, seed=args.seed)
+    solutions = [solve(problem, method) for method in METHODS]
+    labels = ["solver", "objective", "certified gap"] + [
+        f"{row}, {feature}"
+        for row in problem.classes + problem.groups
+        for feature in problem.feature_names
+    ]
+    print(
+        f"Two birds on a map of {problem.n_points} pixels, in one group. "
+        f"Records: {args.records} icebird, 100 sunbird.\n"
+    )
+    print_table(["", *METHODS.values()], zip(labels, *map(_column, solutions), strict=True))
+    print(
+        "\nThe optimum is proved to lie within each gap. A constraint that binds shows its\n"
+        "coefficient: a class's own part of λ, or the group's η."
+    )
+    return 0
+
+
+def _column(solution: Solution) -> list[str]:
+    solver = "Newton" if solution.method == "newton" else solution.status.split(":")[0]
+    parts = np.concatenate([solution.class_coef, solution.group_coef]).ravel()
+    return [
+        solver,
+        f"{solution.objective:.9f}",
+        f"{solution.certificate.gap:.1e}",
+        *(f"binds, {part:+.4f}" if part else "slack" for part in parts),
+    ]

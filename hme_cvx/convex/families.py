@@ -1,0 +1,80 @@
+"""Section 7: each family of constraints in P′, beside its penalty in Q′.
+
+Tables have a row for each class and group. ``r`` holds the residuals, ``v`` each class's own part
+of λ stacked on η, and ``c`` the rows' importance as a column. A width of 0 is an equality, which
+P′ states by itself and which costs nothing in Q′.
+"""
+
+from typing import Any, Protocol
+
+import cvxpy as cp
+import numpy as np
+
+from hme_cvx.arrays import Floats
+
+
+class Family(Protocol):
+    def limit(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
+        """What joins the objective of P′, and its constraints, where β is positive."""
+
+    def penalty(self, v: Any, beta: Floats, c: Floats) -> Any:
+        """What Q′ subtracts from the log likelihood."""
+
+    def slack(self, r: Floats, beta: Floats) -> Floats:
+        """How far each residual's constraint is from binding."""
+
+
+class Box:
+    """The paper's own: \\|r\\| ≤ β, and a Laplace prior."""
+
+    def limit(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
+        wide = beta > 0
+        return 0, [r[wide] <= beta[wide], -r[wide] <= beta[wide]]
+
+    def penalty(self, v: Any, beta: Floats, c: Floats) -> Any:
+        wide = beta > 0
+        return (c * beta)[wide] @ cp.abs(v[wide])
+
+    def slack(self, r: Floats, beta: Floats) -> Floats:
+        return beta - np.abs(r)  # type: ignore[no-any-return]
+
+
+class Gaussian:
+    """No limit, but a cost of c r² / 2β, and a Gaussian prior."""
+
+    def limit(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
+        return cp.sum_squares(cp.multiply(np.sqrt(c * _reciprocal(beta)), r)) / 2, []
+
+    def penalty(self, v: Any, beta: Floats, c: Floats) -> Any:
+        return cp.sum_squares(cp.multiply(np.sqrt(c * beta), v)) / 2
+
+    def slack(self, r: Floats, beta: Floats) -> Floats:
+        return np.zeros(r.shape)
+
+
+class Ellipsoid:
+    """‖r / β‖₂ ≤ 1 for each row. A ball is an ellipsoid, once the features are rescaled."""
+
+    def limit(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
+        rows = beta.any(axis=1).nonzero()[0]
+        return 0, [cp.norm(cp.multiply(_reciprocal(beta), r)[rows], 2, axis=1) <= 1]
+
+    def penalty(self, v: Any, beta: Floats, c: Floats) -> Any:
+        rows = beta.any(axis=1).nonzero()[0]
+        return c[rows, 0] @ cp.norm(cp.multiply(beta, v)[rows], 2, axis=1)
+
+    def slack(self, r: Floats, beta: Floats) -> Floats:
+        used = np.linalg.norm(r * _reciprocal(beta), axis=1, keepdims=True)
+        return beta * (1 - used)  # type: ignore[no-any-return]
+
+
+FAMILIES: dict[str, Family] = {
+    "box": Box(),
+    "gaussian": Gaussian(),
+    "ball": Ellipsoid(),
+    "ellipsoid": Ellipsoid(),
+}
+
+
+def _reciprocal(beta: Floats) -> Floats:
+    return 1 / np.where(beta > 0, beta, np.inf)

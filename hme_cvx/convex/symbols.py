@@ -1,0 +1,86 @@
+"""A problem in the paper's symbols, with every feature rescaled to [0, 1]."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, Mask
+from hme_cvx.errors import InputError
+from hme_cvx.problem import Problem
+from hme_cvx.problem.checks import check_size
+
+MAX_CONES = 100_000  # one for each point and class
+MAX_ENTRIES = 3_000_000  # of the matrix that gives the moments
+
+
+@dataclass(frozen=True, eq=False)
+class Symbols:
+    """N points, F features, Y classes and K groups. A *row* is a class or a group.
+
+    Attributes:
+        f: the features, N × F.
+        a: the classes' empirical means, Y × F.
+        c: the classes' importance, Y.
+        c_rows: the same, then the groups', as a column of Y + K.
+        A: the identity stacked on the shares π̃(y|k), (Y + K) × Y.
+        beta: the widths, (Y + K) × F; 0 where ``dropped``.
+        dropped: where there is no constraint, (Y + K) × F.
+        space: the points that each class may use, Y × N.
+        log_q0: ln of the base weights, Y × N; 0 outside ``space``.
+        zero, unit: a feature in the user's units is ``zero + unit * f``.
+    """
+
+    f: Floats
+    a: Floats
+    c: Floats
+    c_rows: Floats
+    A: Floats
+    beta: Floats
+    dropped: Mask
+    space: Mask
+    log_q0: Floats
+    zero: Floats
+    unit: Floats
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Symbols":
+        """Raises ``InputError``, before any work, if a conic solver would take too long."""
+        if not isinstance(problem, Problem):
+            raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+        cones, advice = problem.n_points * problem.n_classes, other_method(problem)
+        check_size("for a conic solver, points × classes", cones, MAX_CONES, advice)
+        entries = cones * problem.n_features
+        check_size("for a conic solver, points × classes × features", entries, MAX_ENTRIES, advice)
+
+        values, origin = problem.features.columns().T, problem.features.origin
+        lowest, ranges = values.min(axis=0), np.ptp(values, axis=0)
+        offsets = problem.means - origin - lowest
+        unit = np.where(ranges > 0, ranges, np.abs(origin) + (origin == 0))
+        # A Gaussian term's α is a variance, so it has the feature's units squared.
+        beta = problem.widths / unit ** (2 if problem.constraint == "gaussian" else 1)
+        constrained = np.isfinite(problem.class_widths) | (problem.counts[:, None] > 0)
+        says_nothing = (ranges == 0) & ~(offsets * constrained).any(axis=0)
+        dropped = np.isinf(beta) | says_nothing
+        q0 = np.ones((problem.n_classes, problem.n_points))
+        if problem.base is not None:
+            q0 = np.asarray(problem.base)
+        return cls(
+            f=(values - lowest) / unit,
+            a=offsets / unit,
+            c=problem.importance,
+            c_rows=problem.row_importance[:, None],
+            A=np.vstack([np.eye(problem.n_classes), problem.shares]),
+            beta=np.where(dropped, 0.0, beta),
+            dropped=dropped,
+            space=q0 > 0,
+            log_q0=np.log(np.where(q0 > 0, q0, 1.0)),
+            zero=origin + lowest,
+            unit=unit,
+        )
+
+
+def other_method(problem: Problem) -> str:
+    """Where to turn when a conic solver cannot help."""
+    if problem.constraint in ("box", "gaussian"):
+        return 'Use the fast numpy solver, method="newton".'
+    return 'The fast numpy solver, method="newton", takes box and Gaussian constraints.'
