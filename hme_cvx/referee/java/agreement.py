@@ -1,0 +1,87 @@
+"""Checks that the files and options given are those of one run."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hme_cvx.errors import InputError
+from hme_cvx.modeling.features import TermFeatures
+from hme_cvx.modeling.tables import read_csv
+from hme_cvx.referee.java.lambdas import TOTALS, Lambdas
+from hme_cvx.referee.java.options import Options
+from hme_cvx.referee.java.swd import Data, maxent_spelling
+
+DRIFT = 1e-8  # Maxent updates its scores step by step, so their last digits wander
+FOUR_DECIMALS = 0.51e-4
+
+
+def check_normalizers(model: Lambdas, data: Data) -> None:
+    """Refuse a sample space that does not give the four totals that end the model's file."""
+    scores = TermFeatures(model.terms, data.space).scores(model.weights[None])[0]
+    peak = scores.max()
+    mass = np.exp(scores - peak)
+    entropy = np.log(mass.sum()) - mass @ (scores - peak) / mass.sum()
+    stored = model.peak, model.normalizer, model.n_points, model.entropy
+    found = peak, mass.sum(), len(scores), entropy
+    if not np.allclose(found, stored, rtol=DRIFT, atol=DRIFT):
+        listed = "; ".join(
+            f"{name} stored {theirs:.12g}, recomputed {ours:.12g}"
+            for name, theirs, ours in zip(TOTALS, stored, found, strict=True)
+        )
+        n_samples = data.samples.shape[1]
+        advice = {
+            data.n_background: " Was the run made with addsamplestobackground=false?",
+            data.n_background + n_samples: " Was the run made with addallsamplestobackground?",
+            len(scores): "",
+        }.get(model.n_points, " Check removeduplicates, and that no samples were held out.")
+        raise InputError(
+            f"{model.path} and these samples and background do not belong together, under the "
+            f"options assumed: {listed}.{advice}"
+        )
+
+
+def check_results(
+    model: Lambdas, data: Data, options: Options, gain: float, penalty: float
+) -> Path | None:
+    """Compare with the species' row of Maxent's results; returns their file, if there is one."""
+    found = {
+        "#Training samples": data.samples.shape[1],
+        "#Background points": data.space.shape[1],
+        "Regularized training gain": gain,
+        "Unregularized training gain": gain + penalty,
+    }
+    for name in (f"{model.path.stem}Results.csv", "maxentResults.csv"):
+        path = model.path.with_name(name)
+        if not path.is_file():
+            continue
+        table = read_csv(path, ["Species", *found])
+        species = [maxent_spelling(label) for label in table.labels("Species")]
+        # A replicate is listed under its file's name, and an appended run comes last.
+        rows = [
+            row
+            for wanted in (data.species, model.path.stem)
+            for row, label in enumerate(species)
+            if label == wanted
+        ]
+        if not rows:
+            continue
+        row = table.take(np.array(rows[-1:]))
+        stored = {column: float(row.numbers(column)[0]) for column in found}
+        if wrong := [key for key in found if not abs(found[key] - stored[key]) <= FOUR_DECIMALS]:
+            listed = "; ".join(
+                f"{k} stored {stored[k]:g}, recomputed {found[k]:.6g}" for k in wrong
+            )
+            advice = ""
+            if wrong == ["Regularized training gain"] and penalty > 0:
+                paid = stored["Unregularized training gain"] - stored["Regularized training gain"]
+                multiplier = options.betamultiplier * paid / penalty
+                advice = (
+                    f" Maxent's penalty is that of betamultiplier={multiplier:.3g}, or of other "
+                    "feature classes."
+                )
+            raise InputError(
+                f"{row.place(0)} does not belong with {model.path.name} under the options "
+                f"assumed: {listed}.{advice} Give the run's own with --options"
+            )
+        return path
+    return None

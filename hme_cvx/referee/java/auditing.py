@@ -1,0 +1,154 @@
+"""How far a Java Maxent fit is from the optimum of its own problem."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from math import inf, log
+from pathlib import Path
+
+import numpy as np
+
+from hme_cvx.arrays import Floats
+from hme_cvx.certificate import certify
+from hme_cvx.errors import ConvergenceError, InfeasibleError
+from hme_cvx.modeling.features import Kind
+from hme_cvx.modeling.tables import CsvFormat
+from hme_cvx.modeling.tables.csv_reader import FilePath
+from hme_cvx.problem import Problem
+from hme_cvx.referee.java.agreement import check_normalizers, check_results
+from hme_cvx.referee.java.lambdas import Lambdas, read_lambdas
+from hme_cvx.referee.java.options import CLASSES, Options, parse_options
+from hme_cvx.referee.java.rebuild import rebuild
+from hme_cvx.referee.java.swd import read_data
+from hme_cvx.referee.reference import DEFAULT_TOL, checked_tol, reference
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """The result of ``audit``. Gains are regularised training gains, in nats.
+
+    Attributes:
+        problem: what Maxent was solving.
+        coef: Maxent's weights on that problem's features.
+        gain: Maxent's, recomputed from its weights.
+        unregularized_gain: the same without the penalty.
+        optimal_gain: the most that any weights reach; infinite if the loss has no minimum.
+        gap: ``optimal_gain`` is proved to be at most this much too low.
+        tol: the excess allowed.
+        options: those assumed.
+        feature_classes: those in use for this species.
+        categorical: the variables taken as categories.
+        n_background: how many of the problem's points are background rows.
+        results_file: Maxent's own summary, if it was there to check the options against.
+        notes: what else a reader should know.
+    """
+
+    problem: Problem
+    coef: Floats
+    gain: float
+    unregularized_gain: float
+    optimal_gain: float
+    gap: float
+    tol: float
+    options: Options
+    feature_classes: tuple[str, ...]
+    categorical: tuple[str, ...]
+    n_background: int
+    results_file: Path | None
+    notes: tuple[str, ...]
+
+    @property
+    def species(self) -> str:
+        return self.problem.classes[0]
+
+    @property
+    def excess(self) -> float:
+        """The gain that Maxent left behind."""
+        return self.optimal_gain - self.gain
+
+    @property
+    def passed(self) -> bool:
+        """Whether the excess is proved to be within ``tol``."""
+        return self.excess + self.gap <= self.tol
+
+    def __repr__(self) -> str:
+        return f"<Audit of {self.species!r}: excess {self.excess:.3g}, passed={self.passed}>"
+
+
+def audit(
+    samples: FilePath,
+    background: FilePath,
+    lambdas: FilePath,
+    options: str = "",
+    *,
+    tol: float = DEFAULT_TOL,
+    species: str | None = None,
+    form: CsvFormat | None = None,
+) -> Audit:
+    """Rebuild the problem behind a ``.lambdas`` file, solve it, and compare.
+
+    Args:
+        samples: the run's SWD file of presences.
+        background: its SWD file of background points.
+        lambdas: one species' model.
+        options: the run's options as Maxent takes them, such as ``"nohinge betamultiplier=2"``.
+        tol: the largest excess that passes.
+        species: the species in ``samples``; by default the name of the model's file.
+        form: the SWD files' encoding and decimal mark.
+
+    Raises:
+        InputError: if the files, or the files and the options, do not belong together.
+    """
+    tol, settings, model = checked_tol(tol), parse_options(options), read_lambdas(lambdas)
+    form = replace(form or CsvFormat(), nodata=settings.nodata)
+    data = read_data(samples, background, model, settings, species, form)
+    check_normalizers(model, data)
+    problem, coef = rebuild(data, model, settings)
+
+    uniform_loss = log(problem.n_points)
+    gain = uniform_loss + certify(problem, class_coef=coef, tol=inf).lower
+    penalty = float(np.vdot(problem.widths, np.abs(coef)))
+    results_file = check_results(model, data, settings, gain, penalty)
+    notes = list(data.notes)
+    try:
+        best = reference(problem, tol)
+        optimal_gain = max(uniform_loss + best.certificate.lower, gain)
+        gap = max(uniform_loss + best.certificate.upper - optimal_gain, 0.0)
+        if best.is_limit:
+            notes.append("no finite weights reach the optimal gain: it is a limit")
+    except InfeasibleError:
+        optimal_gain, gap = inf, 0.0
+        notes.append("the loss has no minimum: the samples' means lie outside the background's")
+    if optimal_gain - gain <= tol < optimal_gain - gain + gap:
+        raise ConvergenceError(
+            f"the optimal gain is known only to within {gap:.3g}, too loosely to say whether an "
+            f"excess of {optimal_gain - gain:.3g} is within {tol:g}"
+        )
+
+    classes = tuple(CLASSES[letter] for letter in settings.letters(data.samples.shape[1]))
+    if optimal_gain - gain > tol and (unused := _unused(classes, model)):
+        notes.append(
+            f"the model has no {' or '.join(unused)} features. If the run had them off, the excess "
+            f'is overstated: add "{" ".join(f"{name}=false" for name in unused)}" to --options'
+        )
+    return Audit(
+        problem=problem,
+        coef=coef,
+        gain=gain,
+        unregularized_gain=gain + penalty,
+        optimal_gain=optimal_gain,
+        gap=gap,
+        tol=tol,
+        options=settings,
+        feature_classes=classes,
+        categorical=tuple(model.variables[index].name for index in model.categorical),
+        n_background=data.n_background,
+        results_file=results_file,
+        notes=tuple(notes),
+    )
+
+
+def _unused(classes: tuple[str, ...], model: Lambdas) -> list[str]:
+    kinds = model.terms.kind[model.weights != 0]
+    used = {Kind(kind).name.lower().removeprefix("reverse_") for kind in kinds}
+    return [name for name in classes if name not in used]
