@@ -36,7 +36,7 @@ class Box:
         return (c * beta)[wide] @ cp.abs(v[wide])
 
     def slack(self, r: Floats, beta: Floats) -> Floats:
-        return beta - np.abs(r)  # type: ignore[no-any-return]
+        return beta - np.abs(r)
 
 
 class Gaussian:
@@ -56,11 +56,11 @@ class Ellipsoid:
     """‖r / β‖₂ ≤ 1 for each row. A ball is an ellipsoid, once the features are rescaled."""
 
     def limit(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
-        rows = beta.any(axis=1).nonzero()[0]
+        rows = np.flatnonzero(beta.any(axis=1))
         return 0, [cp.norm(cp.multiply(_reciprocal(beta), r)[rows], 2, axis=1) <= 1]
 
     def penalty(self, v: Any, beta: Floats, c: Floats) -> Any:
-        rows = beta.any(axis=1).nonzero()[0]
+        rows = np.flatnonzero(beta.any(axis=1))
         return c[rows, 0] @ cp.norm(cp.multiply(beta, v)[rows], 2, axis=1)
 
     def slack(self, r: Floats, beta: Floats) -> Floats:

@@ -62,7 +62,8 @@ class Model(ABC):
     def coef(self) -> Floats:
         """λ, shape (n_classes, n_features)."""
         s = self.symbols
-        return s.A.T @ (s.c_rows * np.vstack(self.parts())) / s.c[:, None]
+        coef: Floats = s.A.T @ (s.c_rows * np.vstack(self.parts())) / s.c[:, None]
+        return coef
 
     def _found(self, value: Any) -> Floats:
         """A variable's value or a multiplier, if the solver left one."""
