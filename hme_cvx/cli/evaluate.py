@@ -30,7 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--survey", metavar="FILE", help="a 0/1 column for each species, a row for each of SITES")
     folds = parser.add_argument_group("cross-validation")
     folds.add_argument(
-        "--betas", "--beta", type=numbers, metavar="A,B", help="values of β0 (six, 0.05 to 1)"
+        "--betas",
+        "--beta",
+        type=numbers,
+        metavar="A,B",
+        help="values of beta (six around the default)",
     )
     folds.add_argument("--folds", type=int, default=5, metavar="N", help="(%(default)s)")
     folds.add_argument("--seed", type=int, default=0, metavar="N", help="of the folds (0)")

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("background", metavar="BACKGROUND", help="CSV or SWD: a row for each background site")
     add("--out", required=True, metavar="FILE", help="the model file to write")
     add("--coefficients", metavar="FILE", help="also write each group's and species' as CSV")
-    add("--beta", type=float, help="β0, which scales all widths (0.3; 1 with --widths maxent)")
+    add("--beta", type=float, help="scales all widths (0.3; tapered widths 0.5, maxent 1)")
     shared.add_study_arguments(parser)
 
 
@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
         write_csv(args.coefficients, ["part", "name", *model.terms.names], rows)
     model.save(args.out)
     _describe(model, study)
+    shared.say(f"{settings.rule_name} widths, beta {settings.beta0:g}")
     shared.say(f"certified gap {model.certificate.gap:.1e} (tolerance {settings.tol:g})")
     shared.say(f"wrote {args.out}")
     return 0

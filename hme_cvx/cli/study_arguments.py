@@ -79,7 +79,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
         help="l linear, q quadratic, p product, h hinge, t threshold (%(default)s)",
     )
     add("--knots", type=int, default=defaults.n_knots, help="for each variable (%(default)s)")
-    add("--widths", choices=DEFAULT_BETA, default=defaults.widths, help="the rule (%(default)s)")
+    add("--widths", choices=DEFAULT_BETA, help="the rule (safe; tapered with --target-group)")
     add(
         "--importance",
         default=defaults.importance,

@@ -165,12 +165,13 @@ class HierarchicalMaxent(MaxentEstimator):
 
     Args:
         features: Maxent's letters: l linear, q quadratic, p product, h hinge, t threshold.
-        beta: β0, which scales all widths. By default 0.3, or 1 for Maxent's widths.
+        beta: β0, which scales all widths. By default 0.3; 0.5 for tapered widths, 1 for Maxent's.
         hierarchy: None; ``"all"``, for one group of all species; the name of a taxonomy column of
             ``X``, or a list of them; a table of memberships; or a mapping from each group to its
             species. Columns and tables also give the group ``"all"``; a mapping is used as it is.
-        widths: ``"safe"``, ``"section6"`` (the paper's), ``"maxent"`` (Java Maxent's), or a rule
-            from ``hme_cvx.widths``.
+        widths: ``"safe"``, ``"tapered"`` (safe widths times (100 / m)^¼), ``"section6"`` (the
+            paper's), ``"maxent"`` (Java Maxent's), or a rule from ``hme_cvx.widths``. By default
+            safe, or tapered with ``target_group``.
         n_knots: hinge and threshold knots for each variable, evenly spaced.
         importance: ``"empirical"``, ``"equal"``, or a mapping from species to a positive number.
         target_group: whether each species' sample space is the sites where its group was
@@ -205,7 +206,7 @@ class HierarchicalMaxent(MaxentEstimator):
         beta: float | None = None,
         hierarchy: Any = None,
         *,
-        widths: str | Rule = "safe",
+        widths: str | Rule | None = None,
         n_knots: int = 10,
         importance: Any = "empirical",
         target_group: bool = False,

@@ -52,7 +52,7 @@ class HierarchicalMaxentCV(MaxentEstimator):
         scoring: str = "log_likelihood",
         random_state: Any = 0,
         n_jobs: int | None = None,
-        widths: str = "safe",
+        widths: str | None = None,
         n_knots: int = 10,
         importance: Any = "empirical",
         target_group: bool = False,

@@ -103,11 +103,14 @@ def _why_no_finite_fit(problem: Problem, direction: Floats) -> str:
 
 
 def fit(
-    study: Study, settings: Settings, progress: Progress | None = None
+    study: Study, settings: Settings, progress: Progress | None = None, groups: Groups | None = None
 ) -> tuple[Model, Solution]:
-    """Fit all species together. Raises ``ConvergenceError`` unless the fit is certified."""
+    """Fit all species together. Raises ``ConvergenceError`` unless the fit is certified.
+
+    ``groups`` replace the study's in the constraints, but not in the choice of target groups.
+    """
     training = Training(study, settings)
-    problem = training.problem(study.grouping.groups)
+    problem = training.problem(study.grouping.groups if groups is None else groups)
     solution = training.solve(problem, progress=progress)
     values, certificate = training.space.values, solution.certificate
     model = Model(
@@ -137,7 +140,7 @@ def fit(
         settings={
             "features": settings.letters,
             "n_knots": int(settings.n_knots),
-            "widths": settings.widths if isinstance(settings.widths, str) else "custom",
+            "widths": settings.rule_name,
             "beta": settings.beta0,
             "importance": settings.importance if isinstance(settings.importance, str) else "given",
             "target_group": bool(settings.target_group),

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
+from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.features import Terms
 from hme_cvx.modeling.features.maxent import maxent_widths
-from hme_cvx.widths import Rule, safe, section6
+from hme_cvx.widths import Rule, Statistics, safe, section6
 
 FEATURE_LETTERS = "lqpht"
-DEFAULT_BETA = {"safe": 0.3, "section6": 0.3, "maxent": 1.0}
+DEFAULT_BETA = {"safe": 0.3, "tapered": 0.5, "section6": 0.3, "maxent": 1.0}
 _SMALLEST_SD = 0.001  # without a floor, the paper's rule collapses a rare species onto its records
 
 
@@ -22,7 +24,7 @@ class Settings:
 
     features: str = "lq"
     beta: float | None = None
-    widths: str | Rule = "safe"
+    widths: str | Rule | None = None
     n_knots: int = 10
     importance: Any = "empirical"
     target_group: bool = False
@@ -39,7 +41,7 @@ class Settings:
         if callable(self.widths):
             if self.beta is not None:
                 raise InputError("beta cannot be set when widths is a rule, which has its own")
-        elif not isinstance(self.widths, str) or self.widths not in DEFAULT_BETA:
+        elif self.widths not in (None, *DEFAULT_BETA):
             raise InputError(f"widths must be {', '.join(DEFAULT_BETA)}, not {self.widths!r}")
         if self.beta is not None:
             safe(self.beta)  # checks it
@@ -57,21 +59,32 @@ class Settings:
         return self.features.lower()
 
     @property
+    def rule_name(self) -> str:
+        if callable(self.widths):
+            return "custom"
+        return self.widths or ("tapered" if self.target_group else "safe")
+
+    @property
     def beta0(self) -> float | None:
         """The β0 in force; None for a rule of the user's own."""
-        if not isinstance(self.widths, str):
+        if callable(self.widths):
             return None
-        return DEFAULT_BETA[self.widths] if self.beta is None else float(self.beta)
+        return DEFAULT_BETA[self.rule_name] if self.beta is None else float(self.beta)
 
     def rule(self, terms: Terms) -> Rule:
-        if not isinstance(self.widths, str):
+        if callable(self.widths):
             return self.widths
         beta = self.beta0 or 0.0
         if self.widths == "maxent":
             return maxent_widths(terms, self.letters, beta)
         if self.widths == "section6":
             return section6(beta, min_sd=_SMALLEST_SD)
-        return safe(beta)
+        return partial(_tapered, beta) if self.rule_name == "tapered" else safe(beta)
+
+
+def _tapered(beta: float, rows: Statistics) -> Floats:
+    """The safe widths at 100 records; wider with fewer and narrower with more, as Maxent's are."""
+    return safe(beta)(rows) * (100 / rows.counts) ** 0.25
 
 
 def check_count(argument: str, value: Any, least: int, most: int) -> None:

@@ -40,8 +40,10 @@ def hierarchy_effects(model: Any) -> Figure:
     profiles = (profile(fitted, index, coef)[1] for index in range(len(fitted.variables)))
     sizes = np.array([np.ptp(scores, axis=1) for scores in profiles]).T
 
-    figure = new_figure(5 + 0.3 * sizes.shape[1], max(1.6 + 0.19 * len(rows), 3))
-    tree, grid = figure.subplots(1, 2, sharey=True, width_ratios=[3.4, 0.3 * sizes.shape[1] + 0.3])
+    indents = max(depth + 0.4 * len(shown[index].label) for index, depth, _ in rows)
+    inches = [0.19 * indents, max(0.3 * sizes.shape[1], 1.2)]
+    figure = new_figure(sum(inches) + 1.5, max(1.2 + 0.19 * len(rows), 3.2))
+    tree, grid = figure.subplots(1, 2, sharey=True, width_ratios=inches)
     row_of = {index: row for row, (index, _, _) in enumerate(rows)}
     for row, (index, depth, parent) in enumerate(rows):
         weight = "bold" if shown[index].is_group else "normal"
@@ -49,7 +51,7 @@ def hierarchy_effects(model: Any) -> Figure:
         if parent is not None:
             elbow = [depth - 0.7, depth - 0.7, depth - 0.15], [row_of[parent] + 0.45, row, row]
             tree.plot(*elbow, color="0.6", linewidth=0.7)
-    tree.set_xlim(-0.2, max(depth for _, depth, _ in rows) + 13)
+    tree.set_xlim(-0.2, indents)
     tree.axis("off")
     largest = float(np.quantile(sizes[sizes > 0], 0.95)) if sizes.any() else 1.0
     cells = np.ma.masked_equal(sizes, 0)

@@ -44,10 +44,12 @@ def response_curves(model: Any, species: Any, variables: Sequence[str] | None = 
         grid, scores = profile(fitted, names.index(name), coef)
         labels = fitted.variables[names.index(name)].categories
         curves = np.exp(scores - scores.max(axis=1, keepdims=True))
-        marks: dict[str, Any] = {"marker": "o", "linestyle": "none"} if labels else {}
+        marks: dict[str, Any] = {"marker": "o", "linestyle": "none", "ms": 4} if labels else {}
+        # Markers stand side by side, so that equal values do not hide one another.
+        offsets = (np.arange(len(coef)) - (len(coef) - 1) / 2) * 0.5 / len(coef) * bool(labels)
         lines = [
-            axes.plot(grid, curve, **style | marks)[0]
-            for curve, style in zip(curves, styles, strict=True)
+            axes.plot(grid + offset, curve, **style | marks)[0]
+            for curve, offset, style in zip(curves, offsets, styles, strict=True)
         ]
         if labels:
             upright = sum(map(len, labels)) < 24

@@ -219,6 +219,14 @@ def test_grid_search_over_a_pipeline_matches_our_cross_validation(study):
     )
 
 
+def test_target_groups_take_tapered_widths(study):
+    default, plain = (
+        fit(*study, target_group=True, **options).solution_.problem.widths
+        for options in ({}, {"widths": "safe", "beta": 0.5})
+    )
+    assert_allclose(default / plain, (100 / np.array([[6], [30], [10], [40]])) ** 0.25 * np.ones(4))
+
+
 def test_a_rule_can_be_given(study):
     by_rule = fit(*study, widths=hme_cvx.widths.safe(0.7))
     assert_array_equal(by_rule.coef_, fit(*study, beta=0.7).coef_)

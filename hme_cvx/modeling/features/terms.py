@@ -99,7 +99,7 @@ class Terms:
             out = result[run]
             out[:] = values[self.first[run]]
             lo = self.lo[run, None]
-            match self.kind[run.start]:
+            match Kind(int(self.kind[run.start])):
                 case Kind.CATEGORY:
                     np.equal(out, lo, out=out)
                 case Kind.THRESHOLD:

@@ -43,7 +43,9 @@ def number_lines(values: Floats) -> str:
     else:
         # JSON's numbers are CSV's, and this encoder is several times quicker than repr.
         text = msgspec.json.encode(values.tolist()).decode()
-    return text[2:-2].replace("],[", "\n").replace("null", "" if values.shape[1] > 1 else "NA")
+    if np.isnan(values).any():
+        text = text.replace("null", "" if values.shape[1] > 1 else "NA")
+    return text[2:-2].replace("],[", "\n")
 
 
 def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
