@@ -1,0 +1,31 @@
+"""``hme-cvx certify``: the verdict on an answer file."""
+
+import argparse
+
+from hme_cvx.cli.terminal import progress
+from hme_cvx.errors import InputError
+from hme_cvx.referee.files import read_answer, read_problem
+from hme_cvx.referee.files.writing import to_json
+from hme_cvx.referee.judging import judge
+from hme_cvx.referee.reference import DEFAULT_TOL, checked_tol
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("problem", metavar="PROBLEM", help="a problem file")
+    add("answer", metavar="ANSWER", help="any solver's answer to it")
+    add("--tol", type=float, default=DEFAULT_TOL, help="the error that passes (%(default)s)")
+    add("--json", action="store_true", help="print the verdict as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    tol = checked_tol(args.tol)
+    with progress("judging"):
+        problem = read_problem(args.problem)
+        answer = read_answer(problem, args.answer)
+        try:
+            verdict = judge(problem, answer, tol=tol)
+        except InputError as error:
+            raise InputError(f"{args.answer}: {error}") from None
+    print(to_json(verdict.as_dict()) if args.json else verdict)
+    return 0 if verdict.passed else 1

@@ -1,0 +1,47 @@
+"""``hme-cvx solve``: from a problem file to an answer file."""
+
+import argparse
+from pathlib import Path
+from typing import get_args
+
+from hme_cvx.cli.terminal import progress
+from hme_cvx.driver import Method, solve
+from hme_cvx.errors import InfeasibleError, InputError
+from hme_cvx.referee.files import read_problem, write_answer
+from hme_cvx.referee.submission import Submission
+from hme_cvx.text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("problem", metavar="PROBLEM", help="a problem file")
+    add("--out", required=True, metavar="FILE", help="the answer file to write")
+    add("--method", choices=get_args(Method), help="newton, or dual for balls and ellipsoids")
+    add("--tol", type=float, default=1e-8, help="the gap to certify (%(default)s)")
+    add("--max-iter", type=int, metavar="N", help="a limit on the solver's steps")
+    add("--densities", action="store_true", help="write the densities as well")
+
+
+def run(args: argparse.Namespace) -> int:
+    problem = read_problem(args.problem)
+    if Path(args.out).is_file() and Path(args.out).samefile(args.problem):
+        raise InputError(f"cannot write {args.out}: it is the problem file")
+    try:
+        with progress("solving") as show:
+            solution = solve(
+                problem,
+                args.method,
+                tol=args.tol,
+                max_iter=args.max_iter,
+                progress=lambda step, gap: show(f"solving: step {step:,}, gap about {gap:.1e}"),
+            )
+    except InfeasibleError as error:
+        write_answer(problem, Submission("infeasible", direction=error.direction), args.out)
+        raise InputError(f"{args.problem}: {error}. The evidence is in {args.out}") from None
+    write_answer(problem, solution, args.out, densities=args.densities)
+    kind = "a limit, which no finite coefficients attain" if solution.is_limit else "optimal"
+    print(
+        f"wrote {printable(args.out)}: {kind}; objective {solution.objective:.12g}, "
+        f"certified gap {solution.certificate.gap:.2g}"
+    )
+    return 0

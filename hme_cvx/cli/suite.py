@@ -1,0 +1,96 @@
+"""``hme-cvx suite``: list and export the test problems, and score answers to them."""
+
+import argparse
+
+from hme_cvx.cli.terminal import print_table, progress
+from hme_cvx.referee import suite
+from hme_cvx.referee.files import schema
+from hme_cvx.referee.files.writing import to_json
+from hme_cvx.referee.reference import DEFAULT_TOL
+from hme_cvx.text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    listing = actions.add_parser("list", help="show each problem, its tags and what it tests")
+    export = actions.add_parser("export", help="write NAME.json for each problem")
+    score = actions.add_parser("score", help="judge NAME.json for each problem")
+    printing = actions.add_parser("schema", help="print a file format's JSON Schema")
+    export.add_argument("folder", metavar="FOLDER", help="where to write the problems")
+    score.add_argument("folder", metavar="FOLDER", help="your solver's answers")
+    score.add_argument(
+        "--tol", type=float, default=DEFAULT_TOL, help="the error that passes (%(default)s)"
+    )
+    printing.add_argument("kind", choices=["problem", "answer"])
+    for action in (listing, export, score):
+        for option, summary in (("--only", "keep"), ("--without", "leave out")):
+            action.add_argument(
+                option,
+                type=lambda text: text.replace(",", " ").split(),
+                action="extend",
+                default=[],
+                metavar="A,B",
+                help=f"{summary} the problems with any of these names or tags",
+            )
+    for action in (listing, score):
+        action.add_argument("--json", action="store_true", help="print the result as JSON")
+    for action, act in ((listing, _list), (export, _export), (score, _score), (printing, _schema)):
+        action.set_defaults(act=act)
+
+
+def run(args: argparse.Namespace) -> int:
+    return int(args.act(args))
+
+
+def _list(args: argparse.Namespace) -> int:
+    chosen = suite.cases(args.only, args.without)
+    if args.json:
+        entries = [
+            {
+                "name": one.name,
+                "tests": one.tests,
+                "tags": sorted(one.tags),
+                "expected": one.expected,
+                "optimum": None if one.optimum is None else f"{one.optimum:f}",
+            }
+            for one in chosen
+        ]
+        print(to_json({"cases": entries}))
+    else:
+        rows = ([one.name, one.tests, " ".join(sorted(one.tags))] for one in chosen)
+        print_table(["problem", "what it tests", "tags"], rows, text_columns=3)
+    return 0
+
+
+def _export(args: argparse.Namespace) -> int:
+    paths = suite.export(args.folder, suite.cases(args.only, args.without))
+    print(f"problems written to {printable(args.folder)}: {len(paths)}")
+    return 0
+
+
+def _schema(args: argparse.Namespace) -> int:
+    print(to_json(schema(args.kind)))
+    return 0
+
+
+def _score(args: argparse.Namespace) -> int:
+    with progress("judging"):
+        verdicts = suite.score(args.folder, suite.cases(args.only, args.without), args.tol)
+    failed = {name: verdict for name, verdict in verdicts.items() if not verdict.passed}
+    n_passed = len(verdicts) - len(failed)
+    if args.json:
+        each = {name: verdict.as_dict() for name, verdict in verdicts.items()}
+        print(to_json({"passed": n_passed, "total": len(verdicts), "verdicts": each}))
+        return 1 if failed else 0
+    rows = (
+        [name, verdict.status, f"{verdict.error_at_most:.1e}" if verdict.passed else "FAILED"]
+        for name, verdict in verdicts.items()
+    )
+    print_table(["problem", "verdict", "error at most"], rows, text_columns=2)
+    for name, verdict in failed.items():
+        if verdict.status != "missing":
+            print(f"\n{name}: {suite.case(name).tests}\n{verdict}")
+    print(f"\n{n_passed} of {len(verdicts)} pass at tolerance {args.tol:g}")
+    if any(verdict.status == "missing" for verdict in failed.values()):
+        print("A missing answer fails. Choose the problems to score with --only and --without.")
+    return 1 if failed else 0

@@ -1,0 +1,142 @@
+"""The problem file."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+
+from hme_cvx.arrays import Floats
+from hme_cvx.errors import InputError
+from hme_cvx.problem import Constraint, Problem
+from hme_cvx.problem.checks import refuse_where
+from hme_cvx.referee.files import tables
+from hme_cvx.referee.files.document import Document, FilePath, header, opened
+from hme_cvx.referee.files.tables import Axis
+from hme_cvx.referee.files.writing import write_json
+
+
+def write_problem(
+    problem: Problem, path: FilePath, *, name: str | None = None, description: str | None = None
+) -> None:
+    """Write a problem file that holds all that a solver needs, with nothing left to a default."""
+    base: Floats | None = None
+    if problem.base is not None:
+        base = problem.base.weights if len(problem.base.weights) == 1 else np.asarray(problem.base)
+    has_records = problem.records is not None
+    fields = {
+        "name": name,
+        "description": description,
+        "constraint": problem.constraint,
+        "feature_names": problem.feature_names,
+        "classes": problem.classes,
+        "counts": problem.counts,
+        "importance": problem.importance,
+        "means": problem.means,
+        "variances": None if has_records else problem.variances,
+        "class_widths": problem.class_widths,
+        "groups": problem.groups,
+        "membership": problem.hierarchy.membership.astype(int),
+        "group_widths": problem.group_widths,
+        "first_row": 0 if has_records else None,
+        "samples": problem.records,
+        "base": base,
+        "features": np.asarray(problem.features),
+    }
+    write_json(path, header("problem") | fields)
+
+
+def read_problem(path: FilePath) -> Problem:
+    """Read a problem file of this or any earlier release."""
+    with opened(path, "problem") as file:
+        classes = Axis.of("class", file.names("classes"))
+        features = Axis.of("feature", file.names("feature_names"))
+        groups = Axis.of("group", file.names("groups") if "groups" in file else ())
+        for key, axis in (("classes", classes), ("feature_names", features)):
+            if not axis.length:
+                raise InputError(f"{key} is empty")
+        table = file.table("features", Axis("point", None), features)
+        arguments: dict[str, Any] = {
+            "feature_names": features.names,
+            "constraint": file.choice("constraint", get_args(Constraint)),
+            "groups": _members(file, groups, classes),
+            "class_widths": _widths(file, "class_widths", classes, features),
+            "group_widths": _widths(file, "group_widths", groups, features),
+            "importance": file.vector("importance", classes) if "importance" in file else None,
+            "base": _base(file, classes, Axis("point", len(table))) if "base" in file else None,
+        }
+        counts = file.vector("counts", classes) if "counts" in file else None
+        if "samples" in file:
+            problem = Problem.from_samples(table, _samples(file, classes, len(table)), **arguments)
+            means = file.table("means", classes, features) if "means" in file else None
+            _check_summaries(problem, counts, means)
+            return problem
+        means = file.table("means", classes, features)
+        return Problem.from_means(
+            table,
+            dict(zip(classes.names, means, strict=True)),
+            counts=counts,
+            variances=file.table("variances", classes, features) if "variances" in file else None,
+            **arguments,
+        )
+
+
+def _members(file: Document, groups: Axis, classes: Axis) -> dict[str, list[str]]:
+    if not groups.length and "membership" not in file:
+        return {}
+    table = file.table("membership", groups, classes)
+    refuse_where("membership", table, (table != 0) & (table != 1), "0 or 1")
+    if not table.any(axis=1).all():
+        raise InputError(f"membership[{table.any(axis=1).argmin()}] has no member")
+    return {
+        group: [classes.names[index] for index in np.flatnonzero(row)]
+        for group, row in zip(groups.names, table, strict=True)
+    }
+
+
+def _widths(file: Document, key: str, rows: Axis, features: Axis) -> Floats | float | None:
+    if not rows.length and key not in file:
+        return None
+    if not isinstance(tables.unboxed(file[key]), list | Mapping):
+        return tables.number(key, file[key])
+    return file.table(key, rows, features, infinite=True)
+
+
+def _base(file: Document, classes: Axis, points: Axis) -> Floats:
+    given = file["base"]
+    if not isinstance(given, Mapping) and tables.numbers("base", given).size == points.length:
+        return file.vector("base", points)
+    return file.table("base", classes, points)
+
+
+def _samples(file: Document, classes: Axis, n_points: int) -> dict[str, Floats]:
+    if "first_row" not in file or (first := file.whole_number("first_row")) not in (0, 1):
+        raise InputError("samples needs first_row: 0 or 1, the number of the first row of features")
+    given = file["samples"]
+    if isinstance(given, Mapping):
+        given = tables.by_name("samples", given, classes)
+    listed = tables.as_list(given)
+    if classes.length == 1 and len(listed) > 1:
+        listed = [listed]
+    if len(listed) != classes.length:
+        raise InputError(
+            f"samples must have a list for each class ({classes.length}), but has {len(listed)}"
+        )
+    samples, last = {}, first + n_points - 1
+    for index, (name, entry) in enumerate(zip(classes.names, listed, strict=True)):
+        place = f"samples[{index}]"
+        rows = np.array([tables.number(place, cell) for cell in tables.as_list(entry)])
+        valid = (first <= rows) & (rows <= last) & (rows == np.floor(rows))
+        refuse_where(place, rows, ~valid, f"whole numbers from {first} to {last}")
+        samples[name] = rows - first
+    return samples
+
+
+def _check_summaries(problem: Problem, counts: Floats | None, means: Floats | None) -> None:
+    """A solver may read the samples or their summaries, so both must tell the same story."""
+    if counts is not None:
+        refuse_where("counts", counts, counts != problem.counts, "the numbers of samples")
+    if means is not None:
+        room = 1e-9 * problem.features.ranges + 1e-13 * np.abs(problem.means)
+        apart = (np.abs(means - problem.means) > room) & (problem.counts[:, None] > 0)
+        advice = "those of the samples (check first_row, and in R write with digits = NA)"
+        refuse_where("means", means, apart, advice)

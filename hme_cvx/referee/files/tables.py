@@ -1,0 +1,145 @@
+"""Tables of numbers as Python, R's jsonlite and Julia write them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hme_cvx.arrays import Floats
+from hme_cvx.errors import InputError
+from hme_cvx.problem.checks import refuse_where
+
+_INFINITY = ("inf", "+inf", "infinity", "+infinity")
+
+
+class Axis(NamedTuple):
+    """The rows or the columns of a table. A ``length`` of None is for the table to decide."""
+
+    noun: str
+    length: int | None
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, noun: str, names: tuple[str, ...]) -> Axis:
+        return cls(noun, len(names), names)
+
+
+def shown(value: Any) -> str:
+    return "null" if value is None else repr(value)[:40]
+
+
+def as_list(value: Any) -> list[Any]:
+    """R has no scalars, and may write a vector of one entry as that entry."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def unboxed(value: Any) -> Any:
+    """Or it may write a scalar as a vector."""
+    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+
+
+def number(place: str, cell: Any) -> float:
+    cell = unboxed(cell)
+    if isinstance(cell, str) and cell.lower() in _INFINITY:
+        return math.inf
+    if not isinstance(cell, Real | np.bool_):
+        advice = '. Write an infinite width as "Inf"' if cell is None and "widths" in place else ""
+        raise InputError(f"{place} must be a number, not {shown(cell)}{advice}")
+    try:
+        return float(cell)
+    except OverflowError:
+        raise InputError(f"{place} is too large") from None
+
+
+def numbers(place: str, value: Any) -> Floats:
+    """A list of numbers, or a list of such lists of one length."""
+    cells = as_list(value)
+    if set(map(type, cells)) <= {float}:
+        return np.array(cells, dtype=float)
+    if not isinstance(cells[0], list | tuple | np.ndarray):
+        return np.array([number(f"{place}[{at}]", cell) for at, cell in enumerate(cells)])
+    rows = [as_list(row) for row in cells]
+    table = np.empty((len(rows), len(rows[0])))
+    for index, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"{place}[{index}] has length {len(row)}, but {place}[0] has {len(rows[0])}"
+            )
+        plain = set(map(type, row)) <= {float}
+        table[index] = (
+            row if plain else [number(f"{place}[{index}][{at}]", x) for at, x in enumerate(row)]
+        )
+    return table
+
+
+def read(
+    key: str, value: Any, rows: Axis, columns: Axis, layout: str | None, infinite: bool
+) -> tuple[Floats, str]:
+    """The table, and what it shows of how it was written: "columns", "square" or nothing."""
+    if hasattr(value, "__array__"):
+        value = np.asarray(value).tolist()
+    if isinstance(value, Mapping):
+        by_column = set(value) == set(columns.names) != set(rows.names)
+        value = by_name(key, value, columns if by_column else rows)
+        layout = "columns" if by_column else "rows"
+    if as_list(value) and all(isinstance(row, Mapping) for row in as_list(value)):
+        value, layout = _from_records(key, as_list(value), rows, columns), "rows"
+    given = numbers(key, value)
+    wrong = np.isnan(given) if infinite else ~np.isfinite(given)
+    refuse_where(key, given, wrong, "a number" if infinite else "finite")
+    table, written_as = _oriented(given, rows.length, columns.length or 0, layout)
+    if table is None:
+        wanted = f"a row for each {rows.noun}" + f" ({rows.length})" * (rows.length is not None)
+        if columns.noun == "number":
+            wanted = wanted.replace("a row", "a number", 1)
+        else:
+            wanted += f" and a column for each {columns.noun} ({columns.length})"
+        flat = given.ndim == 1 and layout is None and len(given) % (columns.length or 1) == 0
+        advice = '. A flat list needs "layout": "columns" or "rows"' if flat else ""
+        size = " × ".join(map(str, given.shape))
+        raise InputError(f"{key} must have {wanted}, but its size is {size}{advice}")
+    return table, written_as
+
+
+def by_name(key: str, value: Mapping[Any, Any], axis: Axis) -> list[Any]:
+    """An object's entries, in the order of ``axis``."""
+    if unknown := [name for name in value if name not in axis.names]:
+        raise InputError(f"{key} has {shown(unknown[0])}, which is not the name of a {axis.noun}")
+    if missing := [name for name in axis.names if name not in value]:
+        raise InputError(f"{key} has nothing for the {axis.noun} {missing[0]!r}")
+    return [value[name] for name in axis.names]
+
+
+def _from_records(key: str, records: list[Any], rows: Axis, columns: Axis) -> list[Any]:
+    """jsonlite writes a data frame as an object for each row, with its name under ``_row``."""
+    labels = [record.get("_row") for record in records]
+    if rows.names and any(labels) and labels != list(rows.names):
+        raise InputError(f"the row names of {key} must be each {rows.noun}'s, in order")
+    cells = ({name: x for name, x in record.items() if name != "_row"} for record in records)
+    return [by_name(f"{key}[{index}]", row, columns) for index, row in enumerate(cells)]
+
+
+def _oriented(
+    given: Floats, n_rows: int | None, n_columns: int, layout: str | None
+) -> tuple[Floats | None, str]:
+    def fits(table: Floats) -> bool:
+        return table.shape[1] == n_columns and n_rows in (None, len(table))
+
+    if n_rows == 0 or not given.size:
+        return (np.empty((0, n_columns)) if n_rows == given.size else None), ""
+    if given.ndim == 1:
+        if len(given) % n_columns or not (layout or 1 in (n_rows, n_columns)):
+            return None, ""
+        table = given.reshape((-1, n_columns), order="F" if layout == "columns" else "C")
+        return (table if fits(table) else None), ""
+    if layout and 1 not in given.shape:
+        table = given.T if layout == "columns" else given
+        return (table if fits(table) else None), ""
+    if fits(given):
+        return given, "square" if fits(given.T) and (given != given.T).any() else ""
+    return (given.T if fits(given.T) else None), "" if 1 in given.shape else "columns"

@@ -1,0 +1,52 @@
+"""JSON in which every number keeps its bits, and a table has one row to a line."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from hme_cvx.output import whole_file
+
+
+def to_json(fields: Mapping[str, Any]) -> str:
+    """The text of an object. Infinity is written ``"Inf"``, since JSON has no number for it."""
+    return _laid_out(_plain(fields), "")
+
+
+def write_json(path: str | os.PathLike[str], fields: Mapping[str, Any]) -> None:
+    """Write the fields that are not None, whole or not at all."""
+    text = to_json({key: value for key, value in fields.items() if value is not None})
+    with whole_file(path) as draft:
+        draft.write_bytes(text.encode() + b"\n")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {key: _plain(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(one) for one in value]
+    if isinstance(value, float) and math.isinf(value):
+        return "Inf" if value > 0 else "-Inf"
+    return value
+
+
+def _laid_out(value: Any, indent: str) -> str:
+    inner = indent + " "
+    if isinstance(value, dict) and value:
+        lines = [f"{_encoded(key)}: {_laid_out(one, inner)}" for key, one in value.items()]
+        opening, closing = "{}"
+    elif isinstance(value, list) and value and isinstance(value[0], list | dict):
+        lines = [_encoded(one) for one in value]
+        opening, closing = "[]"
+    else:
+        return _encoded(value)
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+
+def _encoded(value: Any) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,52 @@
+"""What a solver hands in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hme_cvx.arrays import Floats, Mask
+from hme_cvx.problem.answer import Direction
+from hme_cvx.solution import Solution
+
+Claim = Literal["optimal", "limit", "infeasible", "failed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    """Anyone's answer: finite and of the right shapes, but not yet believed.
+
+    Attributes:
+        status: what the solver says of it.
+        coef: λ, shape (n_classes, n_features).
+        class_coef: each class's own part of λ, the same shape.
+        group_coef: η, shape (n_groups, n_features).
+        densities: shape (n_classes, n_points).
+        support: for a limit, where the densities are positive; the same shape.
+        direction: the evidence for a limit, or for infeasibility.
+    """
+
+    status: Claim = "optimal"
+    coef: Floats | None = None
+    class_coef: Floats | None = None
+    group_coef: Floats | None = None
+    densities: Floats | None = None
+    support: Mask | None = None
+    direction: Direction | None = None
+
+    @classmethod
+    def of(cls, solution: Solution, *, densities: bool = False) -> Submission:
+        """One of our own solutions. P′'s answer is its densities, so it always keeps them."""
+        return cls(
+            "limit" if solution.is_limit else "optimal",
+            solution.coef,
+            solution.class_coef,
+            solution.group_coef,
+            solution.densities if densities or solution.method == "primal" else None,
+            solution.support if solution.is_limit else None,
+            solution.direction,
+        )
+
+    @property
+    def has_coefficients(self) -> bool:
+        return self.coef is not None or self.class_coef is not None

@@ -1,0 +1,46 @@
+"""The suite as files, for a solver in any language."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from hme_cvx.errors import InputError
+from hme_cvx.referee.files import read_answer, write_problem
+from hme_cvx.referee.files.document import FilePath
+from hme_cvx.referee.judging import judge
+from hme_cvx.referee.reference import DEFAULT_TOL, checked_tol
+from hme_cvx.referee.suite.case import Case
+from hme_cvx.referee.suite.catalogue import CATALOGUE
+from hme_cvx.referee.verdict import Verdict
+
+
+def export(folder: FilePath, chosen: Iterable[Case] = CATALOGUE) -> list[Path]:
+    """Write ``NAME.json`` for each case, making the folder if need be."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    paths = []
+    for one in chosen:
+        paths.append(_file(folder, one))
+        write_problem(one.problem, paths[-1], name=one.name, description=one.tests)
+    return paths
+
+
+def score(
+    folder: FilePath, chosen: Iterable[Case] = CATALOGUE, tol: float = DEFAULT_TOL
+) -> dict[str, Verdict]:
+    """The verdict on ``NAME.json`` for each case. An absent or unreadable answer fails."""
+    tol, paths = checked_tol(tol), {one: _file(folder, one) for one in chosen}
+    if not any(path.is_file() for path in paths.values()):
+        raise InputError(f"{folder} is not a folder of answers named as the problems are")
+    return {one.name: _verdict(one, path, tol) for one, path in paths.items()}
+
+
+def _file(folder: FilePath, one: Case) -> Path:
+    return Path(folder) / f"{one.name}.json"
+
+
+def _verdict(one: Case, path: Path, tol: float) -> Verdict:
+    if not path.is_file():
+        return Verdict("missing", f"there is no {path}", tol)
+    try:
+        return judge(one.problem, read_answer(one.problem, path), tol=tol)
+    except InputError as error:
+        return Verdict("invalid", str(error), tol)
