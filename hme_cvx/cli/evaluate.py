@@ -50,7 +50,8 @@ def numbers(text: str) -> list[float]:
 
 def run(args: argparse.Namespace) -> int:
     _refuse_other_modes_options(args)
-    shared.check_outputs([args.out, args.plot], [args.first, args.second, args.groups, args.survey])
+    inputs = [args.first, args.second, args.groups, args.importance, args.survey]
+    shared.check_outputs([args.out, args.plot], inputs)
     if args.survey:
         _score_survey(args)
     else:

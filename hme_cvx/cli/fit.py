@@ -24,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     shared.check_outputs(
-        [args.out, args.coefficients], [args.presences, args.background, args.groups]
+        [args.out, args.coefficients],
+        [args.presences, args.background, args.groups, args.importance],
     )
     with progress("reading the tables"):
         study, settings = shared.read_study_files(args, args.presences, args.background, args.beta)

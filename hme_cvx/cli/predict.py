@@ -1,6 +1,7 @@
 """``hme-cvx predict``: apply a model to a table of sites, a block at a time."""
 
 import argparse
+import os
 
 from hme_cvx.cli import study_arguments as shared
 from hme_cvx.cli.terminal import progress
@@ -38,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
             show(f"{tally.sites:,} sites")
     shared.report(tally.notes())
     species = counted(len(predictor.species), "species")
-    shared.say(f"wrote {args.out}: {output} for {counted(tally.sites, 'site')}, {species}")
+    if os.path.isfile(args.out):  # a pipe must get the predictions alone
+        shared.say(f"wrote {args.out}: {output} for {counted(tally.sites, 'site')}, {species}")
     return 0
 
 

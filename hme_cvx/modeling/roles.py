@@ -18,9 +18,9 @@ from hme_cvx.modeling.tables.table import name_key
 from hme_cvx.modeling.variables import Variable
 from hme_cvx.modeling.wording import quoted
 
-_AFFIX = r"(?:dd|dec|decimal|deg|degrees|utm|wgs84|point|coord|coords|coordinate|proj|site|m)*"
+_AFFIX = r"(?:dd|dec|decimal|deg|degrees|utm|wgs84|point|coord|coords|coordinate|proj|site)*"
 _AXES = tuple(
-    re.compile(rf"{_AFFIX}(?:{words}){_AFFIX}")
+    re.compile(rf"{_AFFIX}(?:{words}){_AFFIX}m?")
     for words in ("x|lon|long|lng|longitude|easting|coordsx1", "y|lat|latitude|northing|coordsx2")
 )
 _ID_NAME = re.compile(r".*id|index|row|rownames?|cells?|no|number|record|site|unnamed:\d+|x")
@@ -70,40 +70,50 @@ def choose_variables(
     categorical = {*columns.categorical, *presences.declared_labels, *background.declared_labels}
     for table in tables:
         table.require([*columns.covariates, *columns.categorical])
-    taken = set(map(name_key, [*reserved, *columns.ignore]))
-    if clash := [name for name in columns.covariates if name_key(name) in taken]:
+    taken = _as_spelt(tables, [*reserved, *columns.ignore])
+    if clash := [name for name in columns.covariates if name in taken]:
         raise InputError(f"covariates has {quoted(clash)}, which is ignored or has another job")
     notes: list[str] = []
     if columns.covariates:
-        names = list(dict.fromkeys([*columns.covariates, *columns.categorical]))
+        chosen = _as_spelt(tables, columns.covariates)
+        names = [*dict.fromkeys(columns.covariates)]
+        names += [name for name in columns.categorical if name not in chosen]
     elif presences.named:
-        names = _screened(presences, background, taken, columns.categorical, notes)
+        names = _screened(
+            presences, background, taken, _as_spelt(tables, columns.categorical), notes
+        )
     else:
-        names = [name for name in presences.names if name_key(name) not in taken]
+        names = [name for name in presences.names if name not in taken]
     if not names:
         raise InputError(
             f"{presences.source} and {background.source} share no covariate"
             + "".join(f"; {note}" for note in notes)
             + ". To fit on such columns, name them with --covariates"
         )
-    declared = set(map(name_key, categorical))
+    declared = _as_spelt(tables, categorical)
     variables = []
     for name in names:
         views = [_View(table, name) for table in tables]
-        if name_key(name) not in declared and any(view.numeric for view in views):
+        if name not in declared and any(view.numeric for view in views):
             variables.append(Variable(name))
             continue
         categories = levels([label for view in views for label in view.labels], presences.nodata)
         refuse_lookalikes(background, name, views[1].labels)
         refuse_lookalikes(presences, name, views[0].labels, known=views[1].distinct)
         variables.append(Variable(name, categories))
-        if name_key(name) not in declared:
+        if name not in declared:
             notes.append(f"{name} holds words, so it is fitted as {len(categories)} categories")
     return tuple(variables), notes
 
 
+def _as_spelt(tables: Sequence[Table], names: Collection[str]) -> set[str]:
+    """The names, and the tables' own spellings of them."""
+    found = ((table, table.find(name)) for table in tables for name in names)
+    return {*names, *(table.names[index] for table, index in found if index is not None)}
+
+
 def _screened(
-    presences: Table, background: Table, taken: set[str], declared: Sequence[str], notes: list[str]
+    presences: Table, background: Table, taken: set[str], declared: set[str], notes: list[str]
 ) -> list[str]:
     """The columns that can be covariates; refuses those that are in doubt."""
     tables = presences, background
@@ -115,9 +125,9 @@ def _screened(
     for table in tables:
         _refuse_unnamed(table)
     for name in dict.fromkeys(names):
-        if not name or name_key(name) in taken:
+        if not name or name in taken:
             continue
-        if name_key(name) in map(name_key, declared):
+        if name in declared:
             kept.append(name)
             continue
         views = [_View(table, name) for table in tables]

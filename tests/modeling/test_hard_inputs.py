@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hme_cvx
 from hme_cvx import ConvergenceError, InputError
 from hme_cvx.modeling import DataWarning
+from hme_cvx.problem.answer import Answer
 from tests.modeling.synthetic import fit, make_sites, make_study, sample_space
 
 SITES = make_sites(5, seed=9)
@@ -106,6 +107,13 @@ def test_columns_are_matched_by_name(study, folder):
     assert "sites.csv has no column 'temp', 'rain'" in printed
 
 
+def test_names_that_differ_only_by_case_are_different_columns(study):
+    tables = [table.rename(columns={"temp": "T", "rain": "t"}) for table in study]
+    assert fit(*tables, ignore="t").get_feature_names_out().tolist() == ["T", "T^2"]
+    with pytest.raises(InputError, match="no column 't'"):
+        fit(*tables).predict({"T": [1.0]})
+
+
 def test_coordinates_never_stand_in_for_covariates(study, folder):
     presences, background = study
     presences.columns = ["species", "x", "y"]
@@ -188,6 +196,13 @@ def test_a_fit_that_stops_short_fails_and_writes_nothing(study, folder):
     folder.fit(*study, "--max-iter 200")
     loose, tight = fit(*study, tol=1e-2).certificate_, fit(*study).certificate_
     assert tight.lower - loose.lower <= loose.gap + 1e-12 <= 1e-2
+
+
+def test_a_solver_that_claims_success_is_not_believed(study, folder, monkeypatch):
+    best = fit(*study)
+    boast = Answer(best.class_coef_ * 1.2, best.group_coef_, status="optimal")
+    monkeypatch.setattr("hme_cvx.solvers.newton.iterate", lambda problem, request: iter([boast]))
+    assert "gap" in folder.fit(*study, status=1)
 
 
 def test_extreme_units():

@@ -92,6 +92,7 @@ def test_options_settle_what_a_file_cannot(read):
     assert read(CLEAN.encode("cp1252"), encoding="cp1252").labels("species")[0] == "Mésange"
     assert read("species;temp\na;1.234\n", decimal=",").numbers("temp") == [1234]
     assert read("species;temp\na;1.234\n", decimal=".").numbers("temp") == [1.234]
+    assert read("temp\n1,5\n", decimal=",").numbers("temp") == [1.5]
     with pytest.raises(InputError, match="cannot be read as klingon"):
         read(CLEAN, encoding="klingon")
 

@@ -10,7 +10,7 @@ import sys
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, product
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def _blocks(
     source: str, text: Iterator[str], wanted: Collection[str], form: CsvFormat, block_rows: int
 ) -> Iterator[Table]:
     head = list(islice(text, _LINES_BEFORE_HEADER))
-    skipped, separator = _find_header(source, head, wanted)
+    skipped, separator = _find_header(source, head, wanted, form.decimal)
     reader = csv.reader(
         chain(head[skipped:], text), delimiter=separator, skipinitialspace=True, strict=True
     )
@@ -128,7 +128,9 @@ def _blocks(
     yield table()
 
 
-def _find_header(source: str, head: Sequence[str], wanted: Collection[str]) -> tuple[int, str]:
+def _find_header(
+    source: str, head: Sequence[str], wanted: Collection[str], decimal: str | None
+) -> tuple[int, str]:
     """The line and separator that give most of the wanted names; else the first line."""
     filled = [index for index, line in enumerate(head) if line.strip(" \t\r\n,;")]
     if not filled:
@@ -141,4 +143,5 @@ def _find_header(source: str, head: Sequence[str], wanted: Collection[str]) -> t
         n_wanted = len(keys.intersection(map(name_key, fields))) if keys else 0
         return n_wanted, len(fields) if n_wanted or index == filled[0] else 0
 
-    return max(((index, separator) for index in filled for separator in ",;\t"), key=merit)
+    separators = ";\t," if decimal == "," else ",;\t"  # the first serves for a single column
+    return max(product(filled, separators), key=merit)

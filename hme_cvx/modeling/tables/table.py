@@ -89,7 +89,10 @@ class Table:
 
     def require(self, names: Iterable[str], advice: str = "") -> None:
         """Refuse, naming every column that is absent."""
-        if absent := [name for name in names if name not in self]:
+        names = list(names)
+        # A column that one name matches exactly cannot also stand in for a near name.
+        spare = {name_key(own) for own in self.names if own not in names}
+        if absent := [one for one in names if one not in self.names and name_key(one) not in spare]:
             for name in self.names:
                 self.check_decoded(name, "header")
             raise InputError(
