@@ -44,7 +44,10 @@ class Truth:
         """Records for ``Problem.from_samples``; ``counts`` has a number for each class."""
         sizes = checks.each_class("counts", counts, self.classes)
         checks.refuse_where("counts", sizes, sizes != np.floor(sizes), "whole numbers")
-        rng = np.random.default_rng(seed)
+        try:
+            rng = np.random.default_rng(seed)
+        except (TypeError, ValueError):
+            raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}") from None
         return {
             name: rng.choice(len(density), int(size), p=density)
             for name, density, size in zip(self.classes, self.densities, sizes, strict=True)

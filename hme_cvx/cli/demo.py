@@ -39,6 +39,11 @@ def run(args: argparse.Namespace) -> int:
         "\nThe optimum is proved to lie within each gap. A constraint that binds shows its\n"
         "coefficient: a class's own part of λ, or the group's η."
     )
+    if solutions[0].is_limit:
+        print(
+            "The icebird's records are all alike, so its widths are 0 and its density is a limit:\n"
+            "the coefficients hold only on the pixels that are left to it."
+        )
     return 0
 
 

@@ -43,6 +43,8 @@ def solvers() -> tuple[Solver, ...]:
 def run(program: Any, solver: Solver, max_iter: int | None = None) -> Outcome:
     """Solve ``program``. A solver that gives up has the status ``solver_error``."""
     options = {**solver.options, solver.iteration_option: int(max_iter or MAX_ITER)}
+    for variable in program.variables():
+        variable.value = None  # cvxpy would choke on a NaN left by the last solver
     with warnings.catch_warnings():
         # The status says this too, and the certificate has the last word.
         warnings.filterwarnings("ignore", "Solution may be inaccurate")

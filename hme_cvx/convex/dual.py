@@ -21,6 +21,7 @@ class Dual(Model):
         v = lam
         if problem.n_groups:
             eta = cp.Variable(problem.group_widths.shape, name="eta")
+            eta.value = np.zeros(eta.shape)  # if every width is 0, η never enters the program
             share_of_records = s.A[n_classes:]  # π̃(y|k)
             share_of_importance = s.c / s.c_rows[n_classes:]  # c(y|k)
             own = lam - (share_of_records / share_of_importance).T @ eta

@@ -59,7 +59,8 @@ class Descriptions:
         violation: the distance from P: the largest error of a mean, over its feature's range.
         gibbs_divergence: the distance from Q: the least relative entropy to a member.
         entropy_shortfall: the most entropy in P, less the density's.
-        likelihood_shortfall: the most mean log likelihood in Q, less the density's.
+        likelihood_shortfall: the most mean log likelihood in Q, less the density's. Without
+            records, only members of Q have a likelihood, so its nearest member's is used.
         tol: how large each of these may be and still count as 0.
     """
 
@@ -102,16 +103,18 @@ def three_descriptions(problem: Problem, densities: Any, *, tol: float = 1e-4) -
     c, ranges = problem.importance, problem.features.ranges
     optimum, own = solve(problem, tol=1e-9), with_means_of(problem, p)
     divergence = float(c @ expected_log(problem, p, p))
-    # Over Q, every density in P gives the same likelihood, so one can stand in for the records.
-    records = optimum.densities
-    if problem.records is not None:
+    nearest = solve(own, tol=1e-9)
+    if problem.records is None:
+        # To a member of Q, every density in P is as likely as records with those means would be.
+        likelihoods = expected_log(problem, optimum.densities, nearest.densities)
+    else:
         counted = [np.bincount(rows, minlength=problem.n_points) for rows in problem.records]
-        records = np.array(counted) / problem.counts[:, None]
+        likelihoods = expected_log(problem, np.array(counted) / problem.counts[:, None], p)
     return Descriptions(
         violation=float((np.abs(own.means - problem.means) / np.where(ranges, ranges, 1)).max()),
-        gibbs_divergence=max(divergence - solve(own, tol=1e-9).objective, 0.0),
+        gibbs_divergence=max(divergence - nearest.objective, 0.0),
         entropy_shortfall=divergence - optimum.objective,
-        likelihood_shortfall=optimum.objective - float(c @ expected_log(problem, records, p)),
+        likelihood_shortfall=optimum.objective - float(c @ likelihoods),
         tol=tol,
     )
 
