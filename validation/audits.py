@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from hme_cvx.modeling.tables import read_csv
+from hme_cvx.modeling.variables import read_values
 from hme_cvx.referee.java import audit, read_lambdas
 from validation.common import DATA, markdown_table, publish
 
@@ -77,22 +78,27 @@ def prediction_errors(folder: Path, run):
     samples, background, lambdas = files(folder, run, species)
     model = read_lambdas(lambdas)
 
-    def read(path):
-        return pd.read_csv(path, float_precision="round_trip")
+    def error(sites, theirs, column, output, **how):
+        values = read_values(sites, model.variables)[:, : len(theirs)]
+        ours = model.predict_values(values, output, True, **how)[:, 0]
+        return np.abs(ours / theirs.numbers(column) - 1).max()
 
-    def error(sites, theirs, output, **how):
-        values = sites[[variable.name for variable in model.variables]].to_numpy(float)
-        ours = model.predict_values(values[: len(theirs)].T, output, True, **how)[:, 0]
-        return np.abs(ours / theirs.to_numpy() - 1).max()
+    def map_error(sites, path, **how):
+        theirs = read_csv(path)
+        column = theirs.names[2]  # such as "awt01 cloglog values"
+        return error(read_csv(sites), theirs, column, column.split()[1], **how)
 
-    records = read(samples).query("species == @species").drop_duplicates(["x", "y"])
-    maps = [(read(background), read(folder / run / f"{species}.csv").iloc[:, 2])]
+    records = read_csv(samples)
+    first_rows = {}
+    for row, key in enumerate(zip(*map(records.labels, records.names[:3]), strict=True)):
+        if key[0] == species:
+            first_rows.setdefault(key, row)
+    records = records.take(np.array(list(first_rows.values())))
+    maps = [(background, folder / run / f"{species}.csv")]
     for path in (folder / run).glob("*_projection.csv"):
-        sites = folder / "inputs" / path.name.removeprefix(f"{species}_")
-        maps.append((read(sites), read(path).iloc[:, 2]))
-    return [error(records, read(listing)["Raw prediction"], "raw")] + [
-        max(error(*pair, pair[1].name.split()[1], single_precision=single) for pair in maps)
-        for single in (True, False)
+        maps.append((folder / "inputs" / path.name.removeprefix(f"{species}_"), path))
+    return [error(records, read_csv(listing), "Raw prediction", "raw")] + [
+        max(map_error(*pair, single_precision=single) for pair in maps) for single in (True, False)
     ]
 
 

@@ -24,7 +24,7 @@ from validation.common import ROOT, markdown_table, publish
 OPTIMA = ROOT / "hme_cvx" / "referee" / "suite" / "optima.json"
 DECIMALS = 25
 WORKING_DIGITS = 90
-LAST_SMOOTHING = 33  # 1e-33
+LAST_SMOOTHING = 36  # it falls tenfold this many times
 MOST_COEFFICIENTS, MOST_PROBABILITIES = 30, 200
 
 exact = np.vectorize(lambda number: mpf(float(number)), otypes=[object])

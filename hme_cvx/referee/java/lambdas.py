@@ -113,8 +113,8 @@ def read_lambdas(path: FilePath) -> Lambdas:
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text") from None
+        number = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {number}: this is not UTF-8 text") from None
     index_of: dict[str, int] = {}
     features: dict[Term, tuple[float, int]] = {}
     totals: dict[str, float] = {}

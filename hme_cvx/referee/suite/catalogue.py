@@ -133,7 +133,7 @@ _ONE_CLASS = (
     Case(
         "far-from-zero",
         "exp(λ·f) overflows unless it is shifted.",
-        survey(11, [80], features=lambda v: v + 4096),
+        survey(11, [64], features=lambda v: v + 4096),
         "scaled gentle",
     ),
     Case(
@@ -298,9 +298,9 @@ _HIERARCHIES = (
         "tree scaled gentle",
     ),
     Case(
-        "group-rescues-class",
+        "mean-outside-the-hull",
         "One die's mean is impossible, but its width reaches back.",
-        means(FACES, {"a": [6.5], "b": [3.0]}, 1.0, counts=[1, 3], group_widths=0.125, **BOTH),
+        means(FACES, {"a": [6.5], "b": [3.0]}, 1.0, counts=[1, 7], group_widths=0.125, **BOTH),
         "tree gentle",
     ),
     Case(

@@ -1,0 +1,106 @@
+"""The suite passes right solvers, fails wrong ones, and agrees with mpmath."""
+
+import shutil
+import subprocess
+from decimal import Decimal
+from functools import partial
+
+import mpmath
+import numpy as np
+import pytest
+
+from hme_cvx import InputError, solve
+from hme_cvx.referee import suite
+from validation import confirm_suite
+from validation.common import ROOT
+from validation.peers import faulty
+
+
+@pytest.mark.parametrize("method", [None, "primal", "dual"])
+@pytest.mark.parametrize("case", suite.cases(), ids=str)
+def test_our_methods_pass(case, method):
+    assert case.check(partial(solve, method=method, tol=1e-6)).status == case.expected
+
+
+@pytest.mark.parametrize("case", suite.cases("gentle"), ids=str)
+def test_sequential_update_passes_the_gentle_ones(case):
+    case.check(partial(solve, method="sequential", tol=1e-6))
+
+
+@pytest.mark.parametrize("case", suite.cases(without="infeasible"), ids=str)
+def test_our_bounds_hold_the_stored_optimum(case):
+    assert (case.optimum is not None) == confirm_suite.is_small(case.problem)
+    if case.optimum is not None:
+        bounds = solve(case.problem).certificate
+        assert Decimal(bounds.lower) <= case.optimum <= Decimal(bounds.upper)
+
+
+@pytest.mark.parametrize(
+    "name", ["die", "units", "mean-outside-the-hull", "edge", "group-conflict", "gaussian", "ball"]
+)
+def test_mpmath_finds_the_stored_digits(name):
+    case = suite.case(name)
+    proof = confirm_suite.prove(case.problem)
+    assert (proof.status, Decimal(proof.digits)) == (case.expected, case.optimum)
+
+
+def test_stored_digits_match_closed_forms():
+    with mpmath.workdps(40):
+        for name, margins in {"coin": ["0.7"], "independence": ["0.25", "0.625"]}.items():
+            shares = [share for p in map(mpmath.mpf, margins) for share in (p, 1 - p)]
+            optimum = mpmath.mpf(str(suite.case(name).optimum))
+            assert abs(sum(p * mpmath.log(p) for p in shares) - optimum) < 1e-25
+
+
+def test_the_suite_has_every_kind():
+    assert len({case.name for case in suite.cases()}) == len(suite.cases()) >= 40
+    assert len(suite.cases("one-class")) >= len(suite.cases()) / 3
+    kinds = "textbook tree overlap importance zero-widths limit infeasible scaled collinear wide"
+    assert all(len(suite.cases(kind)) >= 3 for kind in kinds.split())
+
+
+@pytest.mark.parametrize("case", suite.cases("groups"), ids=str)
+def test_groups_matter_wherever_there_are_any(case):
+    without = case.problem.with_widths(class_widths=case.problem.class_widths, group_widths=np.inf)
+    assert not case.run(lambda _: solve(without), explain=False)
+
+
+@pytest.mark.parametrize("solver", faulty.FAULTY)
+def test_a_faulty_solver_fails(solver):
+    verdicts = (case.run(solver, explain=False) for case in suite.cases())
+    failure = next(verdict for verdict in verdicts if not verdict.passed)
+    assert failure.status in ("suboptimal", "infeasible") or "has a solution" in failure.summary
+
+
+def test_the_share_factor_hides_unless_importance_is_unlike_the_counts():
+    for case in suite.cases("groups", without=["limit", "infeasible", "class-with-no-records"]):
+        verdict = case.run(faulty.missing_share_factor, explain=False)
+        assert verdict.passed == ("importance" not in case.tags), case
+
+
+def test_check_raises_with_the_report():
+    with pytest.raises(AssertionError, match=r"(?s)die: Jaynes.*suboptimal.*sign"):
+        suite.case("die").check(faulty.wrong_sign)
+    with pytest.raises(AssertionError, match="coef must be finite"):
+        suite.case("die").check(lambda problem: {"coef": [np.nan]})
+
+
+def test_an_unknown_name_is_refused():
+    for choose in (suite.cases, suite.case):
+        with pytest.raises(InputError, match="'dice'"):
+            choose("dice")
+
+
+@pytest.mark.parametrize(
+    ("program", "script", "tag"),
+    [("node", "solver.mjs", "gentle"), ("Rscript", "solver.R", "plain")],
+)
+def test_a_solver_in_another_language(tmp_path, program, script, tag):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program} on the PATH")
+    problems, answers, cases = tmp_path / "problems", tmp_path / "answers", suite.cases(tag)
+    suite.export(problems, cases)
+    subprocess.run(
+        [program, ROOT / "examples" / script, problems, answers], check=True, timeout=120
+    )
+    assert all(suite.score(answers, cases).values())

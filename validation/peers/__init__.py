@@ -1,0 +1,1 @@
+"""The solvers on the scoreboard. None is a dependency of the package."""
