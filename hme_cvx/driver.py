@@ -102,7 +102,7 @@ def _run(problem: Problem, direction: Direction | None, method: str, request: Re
                 group_coef=answer.group_coef,
                 densities=answer.densities,
                 direction=direction,
-                tol=request.tol if answer.ready else float("inf"),
+                tol=request.tol if answer.ready and answer.worth_repair else float("inf"),
             )
             if request.every_step:
                 step = Step(answer.iterations, certificate.lower, certificate.upper)

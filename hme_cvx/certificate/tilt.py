@@ -5,6 +5,7 @@ proportion to its square. Any tilt gives a true bound, so nothing here needs to 
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from hme_cvx.arrays import Floats, Mask, blocks
 from hme_cvx.certificate import constraints
 from hme_cvx.certificate.densities import Densities
 
-MAX_TILTS = 8
+MAX_TILTS = 10
+MAX_RELEASES = 6
 MAX_COLUMNS = 1500  # of one class's covariance
 
 
@@ -20,47 +22,74 @@ def tilts(densities: Densities, weights: Floats) -> Iterator[Densities]:
     """Newton steps from ``densities``, whose constraints are priced at about ``weights``."""
     problem = densities.problem
     hard = constraints.hard_widths(problem)
-    allowance = constraints.allowance(problem)
-    inner = hard - np.minimum(
-        allowance / 2, hard / 4, where=np.isfinite(hard), out=np.zeros(hard.shape)
-    )
+    inner = np.maximum(hard - constraints.allowance(problem) / 2, 0.75 * hard)
     limited = np.isfinite(hard) & (problem.features.ranges > 0)
     # A constraint binds if taking its price away would push its residual over the edge.
     give = 0.01 * problem.features.summary.variance / problem.row_importance[:, None]
     for _ in range(MAX_TILTS):
         residual = constraints.residuals(problem, densities.sums.moments)
         released = residual - give * weights
-        binding = limited & (
-            (hard == 0)
-            | (constraints.usage(problem, released, hard + 1e-300) > 1)
-            | (constraints.usage(problem, residual, hard + 1e-300) > 1)
-        )
+        broken = constraints.usage(problem, residual, hard + 1e-300) > 1
+        priced = constraints.usage(problem, released, hard + 1e-300) > 1
+        binding = limited & ((hard == 0) | broken | priced)
         if constraints.is_round(problem):
             used = constraints.usage(problem, residual, inner + 1e-300)
             target = residual / np.maximum(used, 1e-300) * (hard > 0)
+            sides = np.zeros(hard.shape)
         else:
-            side = np.where(np.abs(residual) > hard, residual, released)
-            target = np.copysign(inner, side)
-        step = _newton_step(densities, binding, (target - residual)[binding])
+            target = np.copysign(inner, np.where(broken, residual, released))
+            sides = np.sign(target)
+        step = _newton_step(densities, binding, target - residual, weights, sides)
         if step is None:
             return
-        weights = weights + step
+        weights = np.where(binding & (step == 0), 0.0, weights + step)
         densities = densities.tilted(constraints.total_coef(problem, step))
         yield densities
 
 
-def _newton_step(densities: Densities, binding: Mask, wanted: Floats) -> Floats | None:
+def _newton_step(
+    densities: Densities, binding: Mask, wanted: Floats, weights: Floats, sides: Floats
+) -> Floats | None:
     """The change of w, on the binding entries, that changes their residuals by ``wanted``."""
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
+    curvature = _curvature(densities, binding) if binding.any() else None
+    if curvature is None:
+        return None
+    rows, columns = binding.nonzero()
+    ranges = densities.problem.features.ranges[columns]
+    ridge = 1e-13 * curvature.diagonal() + 1e-16 / densities.problem.row_importance[rows]
+    curvature = sparse.csc_array(curvature + sparse.diags_array(ridge))
+    wanted, prices, sides = wanted[binding] / ranges, weights[binding] * ranges, sides[binding]
+    held = np.ones(len(rows), dtype=bool)
+    for _ in range(MAX_RELEASES):
+        solution = np.zeros(len(rows))
+        try:
+            solution[held] = splu(curvature[held][:, held], "MMD_AT_PLUS_A", 0).solve(wanted[held])
+        except RuntimeError:
+            return None
+        # A group and all its members cannot be held at once. A price of the wrong sign shows
+        # which to let go.
+        wrong = held & ((prices + solution) * sides > 0)
+        held &= ~wrong
+        if not wrong.any() or not held.any():
+            break
+    if not np.isfinite(solution).all():
+        return None
+    step = np.zeros(binding.shape)
+    step[binding] = solution / ranges
+    return step / max(float(solution @ (curvature @ solution)), 1.0) ** 0.5  # type: ignore[no-any-return]
+
+
+def _curvature(densities: Densities, binding: Mask) -> Any:
+    """How each binding residual answers to each binding price, with features of range 1."""
+    from scipy import sparse
+
     problem = densities.problem
     rows, columns = binding.nonzero()
-    ranges = problem.features.ranges
     reach = sparse.vstack([sparse.eye_array(problem.n_classes), sparse.csr_array(problem.shares)])
     reach = sparse.csr_array(sparse.csr_array(reach)[rows].T)
-    if not len(rows):
-        return None
     covariances, maps = [], []
     for classes, values, _ in densities.chunks():
         for index, density in enumerate(values, classes.start):
@@ -76,18 +105,7 @@ def _newton_step(densities: Densities, binding: Mask, wanted: Floats) -> Floats 
                 spread *= np.sqrt(density[points])
                 covariance += spread @ spread.T
             covariances.append(covariance / problem.importance[index])
-            shares = reach.data[links] / ranges[columns[entries]]
+            shares = reach.data[links] / problem.features.ranges[columns[entries]]
             maps.append(sparse.csr_array((shares, (slots, entries)), (len(used), len(rows))))
     to_classes = sparse.vstack(maps)
-    curvature = to_classes.T @ sparse.block_diag(covariances, "csr") @ to_classes
-    ridge = 1e-13 * curvature.diagonal() + 1e-16 / problem.row_importance[rows]
-    try:
-        factor = splu(sparse.csc_array(curvature + sparse.diags_array(ridge)), "MMD_AT_PLUS_A", 0)
-    except RuntimeError:
-        return None
-    solution = factor.solve(wanted / ranges[columns])
-    if not np.isfinite(solution).all():
-        return None
-    step = np.zeros(binding.shape)
-    step[binding] = solution / ranges[columns]
-    return step / (1 + max(float(solution @ (curvature @ solution)), 0.0))
+    return to_classes.T @ sparse.block_diag(covariances, "csr") @ to_classes

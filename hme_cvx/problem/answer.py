@@ -32,6 +32,7 @@ class Answer:
         iterations: steps taken so far.
         ready: false for an iterate that is shown only so that its bounds can be recorded.
         status: what the method says of itself, such as ``"ECOS: optimal"``.
+        worth_repair: false if another step costs less than tightening the upper bound would.
     """
 
     class_coef: Floats
@@ -40,6 +41,7 @@ class Answer:
     iterations: int = 0
     ready: bool = True
     status: str = ""
+    worth_repair: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Methods written in numpy. They propose answers; only the certificate accepts one."""

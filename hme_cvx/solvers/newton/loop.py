@@ -1,0 +1,122 @@
+"""The solver's main loop."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hme_cvx.arrays import Floats
+from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.problem import Problem
+from hme_cvx.problem.answer import Answer, Request
+from hme_cvx.solvers.newton import working_set
+from hme_cvx.solvers.newton.loss import ExactLoss, Loss
+from hme_cvx.solvers.newton.penalty import Penalty
+from hme_cvx.solvers.newton.sampled_loss import SampledLoss
+from hme_cvx.solvers.newton.scaled import Scaled
+from hme_cvx.solvers.newton.space import Space
+
+MAX_STEPS = 500
+MAX_OFFERS = 10
+PATIENCE = 50  # steps between offers of an answer that is still improving
+SINGLE_PRECISION_FLOOR = 1e-5
+COLD_LEVEL = 0.3
+WARM_LEVEL = 0.03
+
+
+def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
+    """Offer an answer whenever the models say that it should pass."""
+    if problem.constraint not in ("box", "gaussian"):
+        raise InputError(
+            f"method 'newton' does not take {problem.constraint} constraints; "
+            "use 'primal' or 'dual'"
+        )
+    run = Run(Scaled(problem), request)
+    if request.every_step:
+        yield run.answer(run.penalty.weights, ready=False)
+    offers, last = 0, request.max_iter or MAX_STEPS
+    while run.steps < last and offers < MAX_OFFERS:
+        try:
+            with np.errstate(over="raise", invalid="raise", divide="raise"):
+                finished = run.step(strictness=0.3**offers)
+        except FloatingPointError:
+            raise ConvergenceError("Its coefficients grew without bound.") from None
+        if request.progress is not None:
+            request.progress(run.steps, run.penalty.gap)
+        if finished or run.steps == last or (run.steps % PATIENCE == 0 and run.is_crawling):
+            offers += finished
+            yield run.answer(run.penalty.rounded(), repair=offers > 2 or not finished)
+        elif request.every_step:
+            yield run.answer(run.penalty.weights, ready=False)
+
+
+class Run:
+    """The state of one solve."""
+
+    def __init__(self, scaled: Scaled, request: Request) -> None:
+        self.scaled, self.request = scaled, request
+        self.space = space = Space(scaled)
+        self.steps = self._chosen_at = 0
+        table = scaled.weights(request.start)
+        self._is_wide = table.shape[1] > working_set.NARROW and not space.is_small
+        if self._is_wide:
+            moments = space.evaluate(np.arange(scaled.n_classes), scaled.coef(table))[1]
+            layout = working_set.choose(scaled, table, working_set.violations(scaled, moments))
+        else:
+            layout = working_set.whole(scaled)
+        weights = table.take(layout.entries)
+        self.loss: Loss = (ExactLoss if space.is_small else SampledLoss)(space, layout, weights)
+        level = WARM_LEVEL if table.any() else 0.1 if space.is_small else COLD_LEVEL
+        self.penalty = Penalty(layout, weights, level)
+
+    @property
+    def is_crawling(self) -> bool:
+        """Close enough that the certificate's repair may finish the job."""
+        return self.penalty.gap < self.request.tol
+
+    def step(self, strictness: float) -> bool:
+        """Take one step. True if the answer should now pass, or can get no better."""
+        self.steps += 1
+        penalty, loss, request = self.penalty, self.loss, self.request
+        # Aiming this far inside each constraint costs less than the tolerance, and keeps the
+        # densities feasible in spite of the error that remains.
+        size = float(np.abs(penalty.weights).sum())
+        if size > 1e30:
+            raise FloatingPointError
+        margin = (0.1 if self.space.is_small else 0.4) * min(request.tol, 1e-5) / max(size, 1.0)
+        widths = penalty.layout.widths
+        if request.has_interior:
+            widths = np.maximum(widths - margin, 0.75 * widths)
+        penalty.step(loss, widths)
+        self.space.precise |= penalty.change < SINGLE_PRECISION_FLOOR
+
+        goal = max(margin * strictness, 1e-15)
+        damping = penalty.level * (0.05 if self._is_wide else 0.01)
+        loss.follow(penalty.weights, max(0.3 * goal, 0.01 * penalty.change), damping)
+        finished = self.space.precise and penalty.change**2 < 100 * goal and 2 * loss.doubt < goal
+        if finished and penalty.change > 1e-14:
+            finished = penalty.error(loss, widths) + 2 * loss.doubt < goal
+        if self._is_wide and self._choose_again(finished):
+            return False
+        penalty.narrow(1e-6 * goal)
+        return finished
+
+    def answer(self, weights: Floats, *, ready: bool = True, repair: bool = False) -> Answer:
+        table = self.penalty.layout.table(weights)
+        return self.scaled.answer(table, self.steps, ready=ready, repair=repair)
+
+    def _choose_again(self, finished: bool) -> bool:
+        """Change the working set once the error inside it is less than the error outside."""
+        penalty, loss = self.penalty, self.loss
+        assert isinstance(loss, SampledLoss)
+        if not finished and (self.steps < self._chosen_at + 2 or penalty.level >= WARM_LEVEL):
+            return False
+        excess = working_set.violations(self.scaled, loss.moments)
+        outside = float(np.delete(excess, penalty.layout.entries).max(initial=0.0))
+        if outside == 0 or not (finished or max(penalty.change, 10 * loss.doubt) < outside):
+            return False
+        layout = working_set.choose(self.scaled, penalty.layout.table(penalty.rounded()), excess)
+        weights = penalty.layout.table(penalty.weights).take(layout.entries)
+        self.loss = SampledLoss(self.space, layout, weights, loss)
+        self.penalty = Penalty(layout, weights, max(penalty.level, min(WARM_LEVEL, 0.3 * outside)))
+        self._chosen_at = self.steps
+        return True

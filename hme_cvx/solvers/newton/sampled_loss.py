@@ -1,0 +1,150 @@
+"""The models of a large problem. Means are exact, but covariances come from samples."""
+
+import numpy as np
+
+from hme_cvx.arrays import ALL, Floats, Indices, Mask
+from hme_cvx.solvers.newton.layout import Layout
+from hme_cvx.solvers.newton.loss import (
+    DAMPING_DECAY,
+    MAX_BACKTRACKS,
+    Loss,
+    first_length,
+    overshoot,
+    shortening,
+)
+from hme_cvx.solvers.newton.space import Space
+from hme_cvx.solvers.newton.system import times
+
+FIRST_DAMPING = 0.03
+POOR_PREDICTION = 0.5  # the relative error in a move of the means
+ENDGAME = 1e-3  # once r is wanted this accurately, a larger sample pays for itself
+# Distances moved, in standard deviations of a class's scores:
+NOTICED_MOVE = 0.1
+STALE_MOVE = 0.5
+ENDGAME_MOVE = 0.05
+
+
+class SampledLoss(Loss):
+    """A covariance is corrected by BFGS after each move, and sampled again when it goes stale.
+
+    Attributes:
+        moments: each class's means of all features, at its own point.
+    """
+
+    def __init__(
+        self, space: Space, layout: Layout, weights: Floats, before: "SampledLoss | None" = None
+    ) -> None:
+        n_classes, n_slots = layout.own.shape
+        coef = layout.coef(weights)
+        if before is None:
+            damping = np.full(n_classes, FIRST_DAMPING * (not weights.any()))
+            super().__init__(space, layout, coef.copy(), damping)
+        else:
+            points = layout.to_slots(ALL, before.layout.to_features(ALL, before.points))
+            super().__init__(space, layout, points, before.damping)
+        self._sizes = np.full(n_classes, 300.0 + 12 * n_slots)
+        self._enlarged = np.zeros(n_classes, dtype=bool)
+        self._drift = np.zeros(n_classes)  # the distance moved since the last sample
+        self._miss = np.ones(n_classes)  # the relative error of the last prediction
+        self._were_precise = space.precise
+        self._noise = 0.0
+
+        # At λ = 0, classes with the same base weights have the same density.
+        alike = not self.points.any() and space.problem.base is None and layout.columns is None
+        classes = np.arange(1 if alike else n_classes)
+        log_norms, moments = space.evaluate(
+            classes, layout.to_features(classes, self.points[classes])
+        )
+        self._log_norms = np.resize(log_norms, n_classes)
+        self.moments = np.resize(moments, layout.scaled.means.shape)
+        self._means = layout.to_slots(ALL, self.moments).copy()
+        covariances = self._sample(classes, 4 if alike else 1)
+        self._covariances = np.resize(covariances, (n_classes, n_slots, n_slots))
+        self._settle(coef)
+
+    def follow(self, weights: Floats, accuracy: float, least_damping: float) -> None:
+        coef = self.layout.coef(weights)
+        change = coef - self.points
+        pull = times(self._models, change)
+        bend = np.abs(np.vecdot(change, pull))
+        pull_alone = pull - self.damping[:, None] * change
+        self.damping *= DAMPING_DECAY
+
+        sharpened = self.space.precise and not self._were_precise
+        self._were_precise = self.space.precise
+        self._noise = 0.0 if self.space.precise and not sharpened else 1e-8
+        due = (bend > NOTICED_MOVE**2) | (np.abs(pull).max(axis=1) * self._miss > accuracy)
+        classes = (due | sharpened).nonzero()[0]
+        if len(classes):
+            change, bend, before = change[classes], bend[classes], self._means[classes]
+            length = self._search(classes, change, bend)
+            self._damp_short_moves(classes, change, bend, length)
+            steps, expected = length[:, None] * change, length[:, None] * pull_alone[classes]
+            stale = self._learn(classes, steps, expected, self._means[classes] - before, accuracy)
+            if len(stale := classes[stale | (length < 1)]):
+                self._covariances[stale] = self._sample(stale)
+        np.maximum(self.damping, least_damping, out=self.damping)
+        self.doubt = float((np.abs(self._settle(coef)).max(axis=1) * self._miss).max())
+
+    def _search(self, classes: Indices, change: Floats, bend: Floats) -> Floats:
+        """Move each class as far along ``change`` as is safe. Returns the share moved."""
+        layout = self.layout
+        length = first_length(bend)
+        left = np.arange(len(classes))
+        for _ in range(MAX_BACKTRACKS):
+            chosen, step = classes[left], length[left, None] * change[left]
+            points, before = self.points[chosen] + step, self._means[chosen]
+            log_norms, moments = self.space.evaluate(chosen, layout.to_features(chosen, points))
+            means = layout.to_slots(chosen, moments)
+            divergence = log_norms - self._log_norms[chosen] - np.vecdot(before, step)
+            # For a small move, that difference is lost to rounding and the trapezium rule is good.
+            trapezium = np.vecdot(means - before, step) / 2
+            divergence = np.where(trapezium < 5e-4, trapezium, divergence) - self._noise
+            excess = overshoot(divergence, length[left], bend[left])
+            safe = excess <= 1
+            chosen = chosen[safe]
+            self.points[chosen], self._log_norms[chosen] = points[safe], log_norms[safe]
+            self.moments[chosen], self._means[chosen] = moments[safe], means[safe]
+            left = left[~safe]
+            if not len(left):
+                break
+            length[left] *= shortening(excess[~safe])
+        length[left] = 0
+        return length
+
+    def _learn(
+        self, classes: Indices, steps: Floats, expected: Floats, moved: Floats, accuracy: float
+    ) -> Mask:
+        """Compare how the means moved with what was expected. Says which to sample again."""
+        seen, foreseen = np.vecdot(steps, moved), np.vecdot(steps, expected)
+        informative = np.minimum(seen, foreseen) > self._noise / 100 + 1e-24
+        errors = moved - expected
+        miss = np.sqrt(np.vecdot(errors, errors) / (np.vecdot(expected, expected) + 1e-300))
+        self._miss[classes[informative]] = miss[informative].clip(0.05, 1)
+        self._drift[classes] += np.sqrt(np.abs(seen))
+
+        # BFGS, except along a direction so flat that the subtraction would be all rounding.
+        pair, scales = np.stack([moved, expected], axis=1), np.stack([seen, -foreseen], axis=1)
+        scales[~informative | (foreseen < 1e-7 * np.vecdot(steps, steps))] = np.inf
+        self._covariances[classes] += pair.mT @ (pair / scales[:, :, None])
+
+        # A poor prediction close to where the sample was taken is the sample's fault. Once the
+        # sample is every point, only single precision is left to blame, and only very close.
+        poor, drift = informative & (miss > POOR_PREDICTION), self._drift[classes]
+        close = np.where(self._sizes[classes] < self.space.problem.n_points, 0.1, 0.003)
+        self._sizes[classes[poor & (drift < close)]] *= 2
+        ending = (seen < ENDGAME_MOVE**2) & ~self._enlarged[classes] & (accuracy < ENDGAME)
+        self._enlarged[classes[ending]] = True
+        self._sizes[classes[ending]] *= 4
+        return poor | ending | (drift > STALE_MOVE)  # type: ignore[no-any-return]
+
+    def _sample(self, classes: Indices, boost: int = 1) -> Floats:
+        layout = self.layout
+        self._drift[classes] = 0
+        return self.space.covariances(
+            classes,
+            layout.to_features(classes, self.points[classes]),
+            None if layout.columns is None else layout.columns[classes],
+            self._means[classes],
+            self._sizes[classes] * boost,
+        )

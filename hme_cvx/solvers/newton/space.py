@@ -1,0 +1,150 @@
+"""Passes over the sample space: normalisers, means and covariances of Gibbs densities."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks
+from hme_cvx.solvers.newton.scaled import Scaled
+
+CHUNK_ENTRIES = 1 << 24  # the most probabilities computed at once
+HELD_ENTRIES = 1 << 22  # the most kept from a pass for the covariances that follow it
+TABLE_ENTRIES = 1 << 26  # the largest single-precision copy of the features
+TABLE_FEATURES = 512  # past this, the features' own passes are quicker than the copy's
+SMALL_WORK = 100_000  # below this many products in a pass, shortcuts cost more than they save
+GOLDEN = (5**0.5 - 1) / 2
+
+
+class Space:
+    """Works in single precision until ``precise`` is set. Coefficients are in standard units."""
+
+    def __init__(self, scaled: Scaled) -> None:
+        self.scaled = scaled
+        self.problem = problem = scaled.problem
+        n_points, n_features = problem.features.shape
+        # A wider copy serves only the covariances, and so pays only with many classes.
+        widest = TABLE_FEATURES + 50 * problem.n_classes
+        fits = n_points * n_features <= TABLE_ENTRIES and n_features <= widest
+        self.is_small = fits and n_points * scaled.means.size <= SMALL_WORK
+        self._table: Floats | None = None
+        if self.is_small:
+            self._table = self._standardised(ALL, ALL)
+        elif fits:
+            self._table = np.empty((n_points, n_features), np.float32)
+            for rows in blocks(n_points, n_features, 1 << 15 if n_features < 100 else 1 << 20):
+                self._table[rows] = self._standardised(ALL, rows)
+        self.precise = self.is_small or not fits or n_features > TABLE_FEATURES
+        self._held: dict[int, Floats] = {}
+
+    def evaluate_small(self, coef: Floats) -> tuple[Floats, Floats, Floats]:
+        """Every class's ln Z, means and exact covariance, in a few array operations."""
+        assert self._table is not None
+        weights, peaks = self._weights(ALL, coef, self._table)
+        totals = weights.sum(axis=1)
+        weights /= totals[:, None]
+        means = weights.dot(self._table)
+        centred = self._table.T - means[:, :, None]
+        return np.log(totals) + peaks, means, (centred * weights[:, None]) @ centred.mT
+
+    def evaluate(self, classes: Indices, coef: Floats) -> tuple[Floats, Floats]:
+        """ln Z and the feature means, for λ of shape (len(classes), n_features)."""
+        log_norms, means = np.empty(len(coef)), np.empty(coef.shape)
+        table = None if self.precise else self._table
+        for chunk in self._chunks(len(classes)):
+            weights, peaks = self._weights(classes[chunk], coef[chunk], table)
+            totals = weights.sum(axis=1, keepdims=True)
+            if table is None:
+                raw = self.problem.features.moments(weights) / totals
+                means[chunk] = (raw - self.scaled.centre) / self.scaled.unit
+            else:
+                means[chunk] = weights @ table / totals
+            log_norms[chunk] = np.log(totals[:, 0], dtype=float) + peaks
+            if self.problem.n_classes * self.problem.n_points <= HELD_ENTRIES:
+                self._held.update(zip(classes[chunk].tolist(), weights, strict=True))
+        return log_norms, means
+
+    def covariances(
+        self, classes: Indices, coef: Floats, columns: Indices | None, means: Floats, sizes: Floats
+    ) -> Floats:
+        """Each class's covariance of its ``columns``, at the λ that it was last evaluated at.
+
+        About ``sizes`` points are used. A point's chance is in proportion to its probability and
+        to how far out it lies, and it is weighted to make up for that chance.
+        """
+        result = np.empty((len(classes), means.shape[1], means.shape[1]))
+        for place, density in enumerate(self._densities(classes, coef)):
+            chosen = ALL if columns is None else columns[place]
+            result[place] = self._covariance(density, chosen, means[place], float(sizes[place]))
+        return result
+
+    def _densities(self, classes: Indices, coef: Floats) -> Iterator[Floats]:
+        if self._held:
+            yield from (self._held[index] for index in classes.tolist())
+            return
+        table = None if self.precise else self._table
+        for chunk in self._chunks(len(classes)):
+            yield from self._weights(classes[chunk], coef[chunk], table)[0]
+
+    def _chunks(self, n_classes: int) -> list[slice]:
+        step = max(CHUNK_ENTRIES // self.problem.n_points, 1)
+        return [slice(start, start + step) for start in range(0, n_classes, step)]
+
+    def _covariance(self, density: Floats, columns: Rows, means: Floats, size: float) -> Floats:
+        total = density.sum()
+        reach, thresholds = self._sampling
+        # Asking for many more points than there are is asking for full precision.
+        everything = size >= 4 * len(density)
+        table = None if everything and self.precise else self._table
+        level = 0.0 if everything else float(density @ reach) / size
+        rows = (density > level * thresholds).nonzero()[0]
+        roots = np.sqrt(np.maximum(density[rows], level / reach[rows]) / total)
+        result = np.zeros((len(means), len(means)))
+        for block in blocks(len(rows), len(means), 1 << 20):
+            if table is None:
+                values = self._standardised(columns, rows[block])
+            elif isinstance(columns, slice):
+                values = table.take(rows[block], axis=0)
+            else:
+                values = table.take(rows[block, None] * table.shape[1] + columns)
+            values -= means.astype(values.dtype)
+            values *= roots[block, None].astype(values.dtype)
+            result += values.T @ values
+        if table is not None:
+            result.ravel()[:: len(means) + 1] *= 1 + 5e-7  # rounding must not leave it indefinite
+        return result
+
+    @cached_property
+    def _sampling(self) -> tuple[Floats, Floats]:
+        """How far out each point lies, and an evenly spread threshold for keeping it."""
+        n_points, n_features = self.problem.features.shape
+        table = self._table
+        if table is None:
+            count = max(min(n_features, CHUNK_ENTRIES // n_points, 128), 1)
+            some = np.linspace(0, n_features - 1, count)
+            table = self._standardised(some.astype(np.intp), ALL)
+        reach = (1 + np.einsum("ij,ij->i", table, table) / table.shape[1]).astype(np.float32)
+        spread = np.arange(1, n_points + 1) * GOLDEN
+        return reach, (spread - np.floor(spread)).astype(np.float32) / reach
+
+    def _weights(self, classes: Rows, coef: Floats, table: Floats | None) -> tuple[Floats, Floats]:
+        """Densities scaled to a peak of 1, and the log of that scale."""
+        if table is None:
+            coef = coef / self.scaled.unit
+            scores = self.problem.features.scores(coef)
+        else:
+            scores = coef.astype(table.dtype, copy=False) @ table.T
+        if self.problem.base is not None:
+            scores += self.problem.base.log(classes).astype(scores.dtype, copy=False)
+        peaks = scores.max(axis=1)
+        scores -= peaks[:, None]
+        if scores.dtype == np.float32:
+            scores.clip(-60, 0, out=scores)  # denormal numbers are slow
+        if table is None:
+            peaks -= coef @ self.scaled.centre
+        return np.exp(scores, out=scores), peaks
+
+    def _standardised(self, columns: Rows, rows: Rows) -> Floats:
+        values = self.problem.features.columns(columns, rows) - self.scaled.centre[columns, None]
+        values *= 1 / self.scaled.unit[columns, None]
+        return values.T
