@@ -1,6 +1,6 @@
 """Java Maxent 3.4's rules: its candidate features, its widths and its clamping."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,9 +24,10 @@ _BETA = {
 }
 
 
-def autofeature(letters: str, n_records: int) -> str:
+def autofeature(letters: str, n_records: int, fewest: Mapping[str, int] | None = None) -> str:
     """Those of the classes switched on that Maxent uses for so many records."""
-    return "".join(letter for letter in letters if n_records >= _FEWEST_RECORDS[letter])
+    needed = {**_FEWEST_RECORDS, **(fewest or {})}
+    return "".join(letter for letter in letters if n_records >= needed[letter])
 
 
 def maxent_candidates(
@@ -88,18 +89,24 @@ def _precision(sizes: Floats) -> Floats:
     return np.where(np.isnan(precision), 5 * place, precision)
 
 
-def maxent_widths(terms: Terms, letters: str, multiplier: float = 1.0) -> Rule:
+def maxent_widths(
+    terms: Terms, letters: str, multiplier: float = 1.0, betas: Mapping[str, float] | None = None
+) -> Rule:
     """Maxent's widths. ``letters`` are the classes in use, ``multiplier`` its betamultiplier.
 
+    ``betas`` replaces a class's table with one number, by its letter or ``"category"``.
     A group is treated as one species with its members' records.
     """
-    return partial(_widths, terms, letters, multiplier)
+    return partial(_widths, terms, letters, multiplier, dict(betas or {}))
 
 
-def _widths(terms: Terms, letters: str, multiplier: float, rows: Statistics) -> Floats:
+def _widths(
+    terms: Terms, letters: str, multiplier: float, betas: Mapping[str, float], rows: Statistics
+) -> Floats:
+    tables = _BETA | {name: {0: beta} for name, beta in betas.items()}
     counts = rows.counts
     polynomial = next((letter for letter in "pq" if letter in letters), "l")
-    schedules = [_BETA[name] for name in (*[polynomial] * 3, "category", "h", "h", "t")]
+    schedules = [tables[name] for name in (*[polynomial] * 3, "category", "h", "h", "t")]
     by_kind = [np.interp(counts, list(beta), list(beta.values())) for beta in schedules]
     beta = np.concatenate(by_kind, axis=1)[:, terms.kind]
     deviation = np.minimum(np.sqrt(rows.variances * counts / np.maximum(counts - 1, 1)), 0.5)
