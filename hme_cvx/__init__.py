@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 # These bring in cvxpy, pandas, scikit-learn or matplotlib, so they load on first use.
-_LAZY_MODULES = ("convex", "examples", "modeling", "plot", "referee", "theory")
+_LAZY_MODULES = ("convex", "examples", "modeling", "plot", "referee", "report", "theory")
 _LAZY_NAMES = {
     "HierarchicalMaxent": "modeling.estimator",
     "HierarchicalMaxentCV": "modeling.estimator_cv",

@@ -40,7 +40,7 @@ def solve(
 
     Args:
         method: ``"newton"``, the fast solver; ``"primal"`` or ``"dual"``, P′ or Q′ in cvxpy; or
-            ``"sequential"``, the paper's algorithm. The default is ``"newton"``, or ``"dual"``
+            ``"sequential"``, the paper's algorithm. The default is ``"newton"``, or ``"primal"``
             for ball and ellipsoid constraints.
         tol: the largest gap to accept.
         max_iter: the most steps to take; each method has its own default.
@@ -54,7 +54,7 @@ def solve(
     """
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
-    method = method or ("newton" if problem.constraint in ("box", "gaussian") else "dual")
+    method = method or ("newton" if problem.constraint in ("box", "gaussian") else "primal")
     if method not in _METHODS:
         raise InputError(f"method must be one of {tuple(_METHODS)}, not {method!r}")
     if not isinstance(tol, Real) or not 0 < tol < float("inf"):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from hme_cvx.arrays import Floats, Mask, frozen
 from hme_cvx.certificate import Certificate
 from hme_cvx.certificate.densities import Densities
 from hme_cvx.certificate.face import face
+from hme_cvx.display import Shown
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 
@@ -23,7 +25,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(Shown):
     """Both sides of an answer, densities and coefficients, in the user's units.
 
     For a limit, each density is the Gibbs density of ``coef`` on that class's ``support`` alone.
@@ -108,6 +110,10 @@ class Solution:
         """One class's density, shape (n_points,), without computing the others."""
         index = self.problem.hierarchy.index(name)
         return self._densities_of(slice(index, index + 1))[0]  # type: ignore[no-any-return]
+
+    def explain(self) -> Any:
+        """Which constraints bind, at what price, and what each class takes from its groups."""
+        return import_module("hme_cvx.report").explain(self)
 
     def _densities_of(self, classes: slice) -> Floats:
         if self._found_densities is not None:

@@ -94,4 +94,5 @@ def _section6(beta: float, min_sd: float, rows: Statistics) -> Floats:
 
 
 def _theorem3(delta: float, rows: Statistics) -> Floats:
-    return theorem3_beta(*rows.means.shape, delta) * rows.ranges / np.sqrt(rows.counts)
+    n_rows, n_features = rows.means.shape
+    return theorem3_beta(n_rows, n_features, delta) * rows.ranges / np.sqrt(rows.counts)

@@ -53,7 +53,7 @@ def _from_program(problem: Problem) -> Anchor | None:
     if constraints.is_round(problem):
         widths = widths / np.sqrt(problem.n_features)  # a box that fits inside
     hull = Hull(problem, np.isfinite(widths))
-    if not len(hull.classes):
+    if not hull.classes:
         return None
     sides, heights = np.tile(hull.entries(widths), 2), np.ones(len(hull.classes))
     costs, budget = np.concatenate([0 * sides, heights]), np.concatenate([sides, 0 * heights])

@@ -10,12 +10,13 @@ from hme_cvx.certificate import constraints
 from hme_cvx.certificate.anchor import anchor
 from hme_cvx.certificate.densities import Densities
 from hme_cvx.certificate.tilt import tilts
+from hme_cvx.display import Shown
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Shown):
     """Proof that ``lower`` ≤ V* ≤ ``upper``, where V* = min Σ c(y) Σ p ln(p / q0).
 
     Attributes:
@@ -89,15 +90,15 @@ def upper_bound(densities: Densities, weights: Floats, enough: float) -> Upper:
     """P′ at a repair of ``densities``. Stops improving the repair once it is ``enough``."""
     # The anchor for given means takes a linear program, so it is the last resort.
     has_records = densities.problem.records is not None
-    best, last = _mixed(densities, weights, has_records), densities
+    best, last, prices = _mixed(densities, weights, has_records), densities, weights
     if best.value > enough:
-        for last in tilts(densities, weights):
-            previous, found = best, _mixed(last, weights, has_records)
+        for last, prices in tilts(densities, weights):
+            previous, found = best, _mixed(last, prices, has_records)
             best = min(best, found)
             if best.value <= enough or abs(found.value - previous.value) < 1e-12:
                 break
     if np.isinf(best.value):
-        best = min(_mixed(densities, weights, True), _mixed(last, weights, True))
+        best = min(_mixed(densities, weights, True), _mixed(last, prices, True))
     return best
 
 

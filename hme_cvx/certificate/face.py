@@ -65,7 +65,7 @@ def find_direction(problem: Problem) -> Direction | None:
     if not free.any():
         return None
     hull = Hull(problem, free)
-    if not len(hull.classes):
+    if not hull.classes:
         return None
     fall = np.concatenate([np.tile(hull.entries(widths), 2), np.ones(len(hull.classes))])
     if problem.records is None:

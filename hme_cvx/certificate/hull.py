@@ -25,7 +25,8 @@ class Hull:
         self.rows, self.columns = free.nonzero()
         self._means = problem.means - problem.features.origin
         own, shared = free[: problem.n_classes], free[problem.n_classes :]
-        self.classes = np.flatnonzero(own.any(axis=1) | problem.shares[shared.any(axis=1)].any(0))
+        reached = own.any(axis=1) | problem.shares[shared.any(axis=1)].any(axis=0)
+        self.classes: list[int] = np.flatnonzero(reached).tolist()
         self._links = {index: self._links_of(index) for index in self.classes}
         self.points: dict[int, list[int]] = {}
         for index in self.classes:

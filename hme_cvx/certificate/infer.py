@@ -30,14 +30,13 @@ def coef_from_densities(problem: Problem, densities: Floats) -> Floats:
         if problem.base is not None:
             logs -= problem.base.log_weights[problem.base.row_of[index], points]
         # QR a block at a time, since the normal equations would square the conditioning.
-        triangle = np.empty((0, len(used) + 2))
+        triangle: Floats = np.empty((0, len(used) + 2))
         for block in blocks(len(points), 1, max(4096, 4 * len(used))):
             rows = points[block]
             values = problem.features.columns(used, rows).T / ranges[used]
             table = np.column_stack([np.ones(len(rows)), values, logs[block]])
-            triangle = np.linalg.qr(
-                np.vstack([triangle, table * np.sqrt(density[rows, None])]), "r"
-            )
+            table *= np.sqrt(density[rows, None])
+            triangle = np.linalg.qr(np.vstack([triangle, table]), mode="r")
         design, target = triangle[1:, 1:-1], triangle[1:, -1]
         if design.size and np.abs(design).max() > 1e-10:
             cutoff = 1e-10 / np.abs(design).max()

@@ -18,8 +18,8 @@ MAX_RELEASES = 6
 MAX_COLUMNS = 1500  # of one class's covariance
 
 
-def tilts(densities: Densities, weights: Floats) -> Iterator[Densities]:
-    """Newton steps from ``densities``, whose constraints are priced at about ``weights``."""
+def tilts(densities: Densities, weights: Floats) -> Iterator[tuple[Densities, Floats]]:
+    """Densities and their constraints' prices w, after each of a few Newton steps."""
     problem = densities.problem
     hard = constraints.hard_widths(problem)
     inner = np.maximum(hard - constraints.allowance(problem) / 2, 0.75 * hard)
@@ -44,7 +44,7 @@ def tilts(densities: Densities, weights: Floats) -> Iterator[Densities]:
             return
         weights = np.where(binding & (step == 0), 0.0, weights + step)
         densities = densities.tilted(constraints.total_coef(problem, step))
-        yield densities
+        yield densities, weights
 
 
 def _newton_step(
@@ -61,12 +61,15 @@ def _newton_step(
     ranges = densities.problem.features.ranges[columns]
     ridge = 1e-13 * curvature.diagonal() + 1e-16 / densities.problem.row_importance[rows]
     curvature = sparse.csc_array(curvature + sparse.diags_array(ridge))
+    system = curvature
+    if constraints.is_round(densities.problem):
+        system = sparse.csc_array(curvature + _sliding(densities, binding, weights))
     wanted, prices, sides = wanted[binding] / ranges, weights[binding] * ranges, sides[binding]
     held = np.ones(len(rows), dtype=bool)
     for _ in range(MAX_RELEASES):
         solution = np.zeros(len(rows))
         try:
-            solution[held] = splu(curvature[held][:, held], "MMD_AT_PLUS_A", 0).solve(wanted[held])
+            solution[held] = splu(system[held][:, held], "MMD_AT_PLUS_A", 0).solve(wanted[held])
         except RuntimeError:
             return None
         # A group and all its members cannot be held at once. A price of the wrong sign shows
@@ -109,3 +112,21 @@ def _curvature(densities: Densities, binding: Mask) -> Any:
             maps.append(sparse.csr_array((shares, (slots, entries)), (len(used), len(rows))))
     to_classes = sparse.vstack(maps)
     return to_classes.T @ sparse.block_diag(covariances, "csr") @ to_classes
+
+
+def _sliding(densities: Densities, binding: Mask, weights: Floats) -> Any:
+    """How freely a residual slides along its ellipsoid: only the step across it is prescribed."""
+    from scipy import sparse
+
+    problem, parts = densities.problem, []
+    residual = constraints.residuals(problem, densities.sums.moments)
+    for row in np.flatnonzero(binding.any(axis=1)):
+        held = binding[row]
+        widths = problem.widths[row, held]
+        axes = widths / problem.features.ranges[held]
+        normal = residual[row, held] / np.where(widths > 0, widths, np.inf)
+        normal /= np.linalg.norm(normal) + 1e-300
+        floor = 1e-6 * problem.row_importance[row] * np.linalg.norm(axes) + 1e-300
+        price = max(np.linalg.norm(widths * weights[row, held]), floor)
+        parts.append(np.outer(axes, axes) * (np.eye(len(axes)) - np.outer(normal, normal)) / price)
+    return sparse.block_diag(parts, "csc")

@@ -120,7 +120,7 @@ class DenseFeatures(Features):
             )
         self.shape = (table.shape[0], table.shape[1])
         by_feature = np.empty(table.shape[::-1])
-        for rows in blocks(*table.shape, entries=1 << 14):
+        for rows in blocks(*self.shape, entries=1 << 14):
             by_feature[:, rows] = table[rows].T
         lowest, highest = by_feature.min(axis=1), by_feature.max(axis=1)
         if not np.maximum(highest, -lowest).max() <= MAX_MAGNITUDE:

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from hme_cvx.arrays import Floats, Indices, Mask, frozen
+from hme_cvx.display import Shown
 from hme_cvx.errors import InputError
 from hme_cvx.problem import arguments, checks
 from hme_cvx.problem.base import Base
@@ -22,7 +23,7 @@ Groups = Mapping[Any, Iterable[Any]] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Problem:
+class Problem(Shown):
     """Build one with ``from_samples`` or ``from_means``. It never changes.
 
     A *row* is a class or a group; tables of rows list the classes first.
