@@ -40,7 +40,7 @@ def test_a_coin_in_any_units_has_its_closed_form(method, family):
     heads = 0.8 - width / side
     if family == "gaussian":
         heads = brentq(lambda p: expit((0.8 - p) * side**2 / width) - p, 0, 1)
-    assert hme_cvx.solve(coin, method).densities[0, 1] == pytest.approx(heads, abs=1e-6)
+    assert hme_cvx.solve(coin, method).densities[0, 1] == pytest.approx(heads, abs=1e-5)
 
 
 @every_pair

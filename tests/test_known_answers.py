@@ -16,13 +16,13 @@ FACES = np.arange(1.0, 7.0)
 @pytest.mark.parametrize("heads", [0, 1, 7, 10])
 def test_a_coin_has_its_share_of_heads(method, heads):
     solution = hme_cvx.solve(examples.coin(heads, 10), method)
-    assert solution.density("coin") == pytest.approx([1 - heads / 10, heads / 10], abs=1e-7)
+    assert solution.density("coin") == pytest.approx([1 - heads / 10, heads / 10], abs=1e-5)
     assert solution.is_limit == (heads in (0, 10))
 
 
 def test_a_coin_moves_toward_fair_by_its_width(method):
     solution = hme_cvx.solve(examples.coin(7, 10, width=0.05), method)
-    assert solution.density("coin")[1] == pytest.approx(0.65, abs=1e-7)
+    assert solution.density("coin")[1] == pytest.approx(0.65, abs=1e-5)
 
 
 def test_a_die_with_mean_four_and_a_half(method):

@@ -165,7 +165,7 @@ def run(quick):
         low, _, text = rate(losses > bounds[name] + MARGIN)
         rows.append([name, estimator, text])
         if low <= DELTA:
-            failures.append(f"{name}: the wrong estimator {estimator!r} was not caught")
+            failures.append(f"{name}: the control {estimator!r} was not caught")
     header = [
         f"setting, {control_count} draws each",
         "wrong estimator",

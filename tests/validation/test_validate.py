@@ -1,5 +1,6 @@
 """The quick checks of the theory pass, and each fails when the solver is wrong."""
 
+import numpy as np
 import pytest
 
 import hme_cvx
@@ -41,3 +42,13 @@ def test_any_failure_sets_the_exit_status(failures, status, monkeypatch, capsys)
     monkeypatch.setattr(validate.figure3, "run", lambda quick: failures)
     assert checking.main(validate.run, validate.__doc__, ["--quick"]) == status
     assert ("figure3: too far" in capsys.readouterr().err) == bool(failures)
+
+
+def test_draws_of_infinite_relative_entropy_are_counted_and_not_averaged_away():
+    lone_records = validate.figure3.simulate(1, 3, quick=True)
+    assert np.isposinf(lone_records.entropies).all()
+    fits = validate.figure3.simulate(10, 20, quick=True)
+    fits.entropies[0] = lone_records.entropies[0]
+    cells = validate.figure3.tables({10: fits})[0].splitlines()[2].strip("| ").split(" | ")
+    assert cells[1:3] == ["20", "1"]
+    assert cells[-2:] == ["∞", "∞"]
