@@ -1,6 +1,7 @@
 """Redraw the paper's Figures 4 and 5: ``python -m validation.real_data``.
 
-Fails unless, with our widths, every hierarchy beats none in the mean and on most species.
+Fails unless, with our widths, each comparison improves most species, and h2 improves the mean. The
+paper finds no gain in the mean for h1 on NSW, so none is asked of h1.
 """
 
 import argparse
@@ -151,6 +152,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="the paper's beta alone; no files")
     parser.add_argument("--jobs", type=int, help="folds at once")
+    parser.add_argument("--seed", type=int, default=0, help="of the folds")
     args = parser.parse_args(argv)
     results: Results = {}
     for region, beta in PAPERS_BETA.items():
@@ -161,6 +163,7 @@ def main(argv: list[str] | None = None) -> int:
                 Settings(features="lq", widths=widths),
                 betas=[beta] if args.quick else BETAS,
                 hierarchies=hierarchies(region, study),
+                seed=args.seed,
                 n_jobs=args.jobs,
             )
     folder = None if args.quick else RESULTS
@@ -172,10 +175,8 @@ def main(argv: list[str] | None = None) -> int:
     failed = False
     for region, hierarchy, over, _ in COMPARISONS:
         scores = results[region, "safe"]
-        means = scores.mean()[:, at_papers_beta(region, scores)]
-        means = dict(zip(scores.hierarchies, means, strict=True))
         most = 2 * improved(results, region, "safe", hierarchy, over) > len(scores.species)
-        if not (most and means[hierarchy] > means[over]):
+        if not (most and gains(region, scores).mean() > 0):
             print(f"FAILED: on {region}, {hierarchy} is no better than {over}")
             failed = True
     return int(failed)

@@ -33,5 +33,5 @@ def cross_validation_curves(scores: Any, axes: Sequence[Axes] | None = None) -> 
             panel.plot(scores.betas, means, marker="o", markersize=3.5, label=label, **style)
         panel.set(xlabel="β0", ylabel=_TITLES[metric])
         panel.spines[["top", "right"]].set_visible(False)
-    panels[0].legend(title="hierarchy", frameon=False)
+    panels[0].legend(frameon=False, fontsize="small")
     return cast("Figure", panels[0].figure)
