@@ -60,7 +60,8 @@ class Explanation:
             joint = (room > 0) & np.isfinite(room)
             tight = (joint & (sizes > slack)).any(axis=1, keepdims=True)
             slack = np.where(tight, 0.0, slack)
-        return frozen((sizes > slack) | self._unbounded)
+        binds: Mask = (sizes > slack) | self._unbounded
+        return frozen(binds)
 
     @cached_property
     def prices(self) -> Floats:

@@ -1,0 +1,46 @@
+"""The certificate's two bounds, step by step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from hme_cvx.errors import InputError
+from hme_cvx.plot.palette import DUAL, GUIDE, PRIMAL, panels
+from hme_cvx.solution import Solution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_MARKERS = 60
+
+
+def converging_bounds(solution: Solution, *, axes: Sequence[Axes] | None = None) -> Figure:
+    """The best upper and lower bounds found by each step, and their gap on a logarithmic scale.
+
+    Args:
+        solution: from ``solve(problem, record=True)``.
+        axes: two panels to draw on, in place of a new figure.
+    """
+    if not isinstance(solution, Solution) or not solution.history:
+        raise InputError("solution must be a Solution from solve(problem, record=True)")
+    steps, lower, upper = np.array(solution.history).T
+    # A bound stays true, and the upper one is tightened only at some steps.
+    lower, upper = np.maximum.accumulate(lower), np.minimum.accumulate(upper)
+    bounds, gaps = panels(axes, 2)
+    marker = "." if len(steps) <= _MOST_MARKERS else ""
+    bounds.plot(steps, upper, color=PRIMAL, marker=marker, label="P′ at feasible densities")
+    bounds.plot(steps, lower, color=DUAL, marker=marker, label="Q′ at the coefficients")
+    bounds.fill_between(steps, lower, upper, color="0.92")
+    bounds.axhline(solution.objective, color=GUIDE, linestyle="--", linewidth=0.8, label="optimum")
+    bounds.set_ylabel("objective")
+    bounds.legend(frameon=False, fontsize=9)
+    gaps.plot(steps, np.maximum(upper - lower, np.finfo(float).eps), color="0.15", marker=marker)
+    gaps.set(yscale="log", ylabel="certified gap")
+    for panel in (bounds, gaps):
+        panel.set_xlabel(f"steps of method {solution.method!r}")
+        panel.locator_params(axis="x", integer=True)
+    return cast("Figure", bounds.figure)

@@ -1,0 +1,57 @@
+"""Coefficients against β0."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from hme_cvx import widths
+from hme_cvx.driver import solve
+from hme_cvx.errors import InputError
+from hme_cvx.plot.canvas import plain
+from hme_cvx.plot.palette import GUIDE, panels
+from hme_cvx.problem import Problem, checks
+from hme_cvx.theory.densities import require
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_FEATURES = 6
+MOST_ROWS = 10  # one for each colour
+
+
+def coefficient_paths(
+    problem: Problem, betas: Any = None, *, rule: Callable[[float], widths.Rule] = widths.safe
+) -> Figure:
+    """A panel for each feature, with each class's λ and each group's η (dashed) as β0 grows.
+
+    Args:
+        problem: at most 6 features, and 10 classes and groups. Its own widths are not used.
+        betas: positive values of β0; by default 40, from 0.03 to 30.
+        rule: makes the widths from β0, as ``widths.safe`` and ``widths.section6`` do.
+    """
+    require("problem", problem, Problem)
+    checks.check_size("the number of problem's features", problem.n_features, MOST_FEATURES)
+    checks.check_size("the number of problem's classes and groups", len(problem.widths), MOST_ROWS)
+    grid = checks.numbers("betas", np.geomspace(0.03, 30, 40) if betas is None else betas)
+    if grid.ndim != 1 or len(grid) < 2 or grid.min() <= 0:
+        raise InputError("betas must be a list of two or more positive numbers")
+    if not callable(rule):
+        raise InputError("rule must be a function of β0, such as hme_cvx.widths.safe")
+    grid.sort()
+    solutions = (solve(problem.with_widths(rule(beta))) for beta in grid)
+    paths = np.array([np.vstack([one.coef, one.group_coef]) for one in solutions])
+
+    labels = [f"λ, {plain(name)}" for name in problem.classes]
+    labels += [f"η, {plain(name)}" for name in problem.groups]
+    row = panels(None, problem.n_features)
+    for panel, feature, lines in zip(row, problem.feature_names, paths.T, strict=True):
+        panel.axhline(0, color=GUIDE, linewidth=0.6)
+        for index, (line, label) in enumerate(zip(lines, labels, strict=True)):
+            panel.plot(grid, line, "-" if index < problem.n_classes else "--", label=label)
+        panel.set(title=plain(feature), xscale="log", xlabel="β0")
+    row[0].set_ylabel("coefficient")
+    row[0].legend(frameon=False, fontsize=9)
+    return cast("Figure", row[0].figure)
