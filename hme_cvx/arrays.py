@@ -24,6 +24,12 @@ def blocks(length: int, breadth: int, entries: int = BLOCK_ENTRIES) -> Iterator[
         yield slice(start, min(start + step, length))
 
 
+def class_chunks(n_classes: int, n_points: int) -> list[slice]:
+    """Classes to take together: enough for a matrix product, few enough for cache and memory."""
+    step = max((1 << 19) // n_points, min(32, (1 << 24) // n_points), 1)
+    return [slice(start, start + step) for start in range(0, n_classes, step)]
+
+
 def frozen(array: _Array) -> _Array:
     """The same array, made read-only."""
     array.setflags(write=False)

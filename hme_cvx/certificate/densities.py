@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import Floats, class_chunks
 from hme_cvx.problem import Problem
-
-CHUNK_ENTRIES = 1 << 24  # the most probabilities held at once
 
 
 class Sums(NamedTuple):
@@ -34,9 +32,7 @@ class Densities:
 
     def chunks(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """A few classes at a time: which, their densities, and their log normalisers."""
-        step = max(1, CHUNK_ENTRIES // self.problem.n_points)
-        for first in range(0, self.problem.n_classes, step):
-            classes = slice(first, first + step)
+        for classes in class_chunks(self.problem.n_classes, self.problem.n_points):
             yield classes, *self.of(classes)
 
     def of(self, classes: slice) -> tuple[Floats, Floats]:

@@ -11,6 +11,10 @@ from hme_cvx.solvers.newton.scaled import Scaled
 FEW_ENTRIES = 100  # up to here, one dense matrix is quicker than any structure
 
 
+def _totals(places: Indices, parts: Floats, size: int) -> Floats:
+    return np.asarray(np.bincount(places, parts, size), dtype=float)
+
+
 class Cell(NamedTuple):
     """Classes that are in exactly the same groups, and so meet the same group entries."""
 
@@ -67,21 +71,22 @@ class Layout:
     def to_members(self, shared: Floats) -> Floats:
         """Wᵀθ, by class and slot."""
         parts = shared[self._link_entry] * self._link_share
-        return np.bincount(self._link_slot, parts, self.n_own).reshape(self.own.shape)
+        return _totals(self._link_slot, parts, self.n_own).reshape(self.own.shape)
 
     def to_groups(self, own: Floats) -> Floats:
         """W times a table of classes by slots."""
         parts = own.take(self._link_slot) * self._link_share
-        return np.bincount(self._link_entry, parts, self.n_shared)
+        return _totals(self._link_entry, parts, self.n_shared)
 
     def coef(self, weights: Floats) -> Floats:
         """λ = Aᵀw / c, by class and slot."""
         if self.matrix is not None:
-            return self.matrix.dot(weights).reshape(self.own.shape) / self.class_importance
-        total = weights[: self.n_own].reshape(self.own.shape)
-        if self.n_shared:
-            total = total + self.to_members(weights[self.n_own :])
-        return total / self.class_importance
+            total: Floats = self.matrix.dot(weights)
+        elif self.n_shared:
+            total = weights[: self.n_own] + self.to_members(weights[self.n_own :]).ravel()
+        else:
+            total = weights
+        return total.reshape(self.own.shape) / self.class_importance
 
     def to_entries(self, own: Floats) -> Floats:
         """A times a table of classes by slots."""

@@ -19,7 +19,7 @@ MAX_STEPS = 500
 MAX_OFFERS = 10
 PATIENCE = 50  # steps between offers of an answer that is still improving
 SINGLE_PRECISION_FLOOR = 1e-5
-COLD_LEVEL = 0.3
+COLD_LEVEL = 0.2
 WARM_LEVEL = 0.03
 
 

@@ -89,7 +89,7 @@ def overshoot(divergence: Floats, length: Floats, bend: Floats) -> Floats:
 
 
 def shortening(excess: Floats) -> Floats:
-    return excess.clip(2, 25) ** -0.5
+    return 1 / np.sqrt(np.minimum(np.maximum(excess, 2), 25))
 
 
 class ExactLoss(Loss):

@@ -51,14 +51,17 @@ class Penalty:
         self.gap = promise + self.level * self._scale
 
         kept = (1 - SLOPE_STEP) * self._slopes
-        self._slopes = kept + (sign + bend * step - kept).clip(-SLOPE_STEP, SLOPE_STEP)
+        self._slopes = kept + np.minimum(
+            np.maximum(sign + bend * step - kept, -SLOPE_STEP), SLOPE_STEP
+        )
         self.weights = weights + step
         self._outside = np.abs(self.weights) > self._zone
         crossed = was_outside & (self.weights * weights < 0)
         # Few steps are wasted by narrowing quickly once every entry stays on its own piece.
-        self._pace = 0.01
+        unsettled = 0.3 * promise / (self.level * self._scale)
+        self._pace = max(1e-4, unsettled * min(self.change, 1.0))
         if (((self._outside != was_outside) | crossed) > self._smooth).any():
-            self._pace = 0.2
+            self._pace = max(0.2, unsettled)
             loose = was_outside | self._outside
             curvature = promise + float(self.layout.ridge.dot(step * step))
             length = self._length(
@@ -69,7 +72,7 @@ class Penalty:
                 self._outside = (np.abs(self.weights) > self._zone) & loose
                 self._slopes[crossed] *= SLOPE_STEP
                 self._pace = 1.0
-        self._pace = min(max(self._pace, 0.5 * promise / (self.level * self._scale)), 1.0)
+        self._pace = min(self._pace, 1.0)
 
     def _length(
         self, start: Floats, step: Floats, widths: Floats, loose: Mask, slope: float, bend: float
@@ -95,7 +98,7 @@ class Penalty:
 
     def rounded(self) -> Floats:
         """w with exact zeros."""
-        return self.weights * (self._outside | self._smooth)
+        return np.where(self._outside | self._smooth, self.weights, 0.0)
 
     def error(self, loss: Loss, widths: Floats) -> float:
         """How far the models' r, at the rounded w, is from the conditions for an optimum."""

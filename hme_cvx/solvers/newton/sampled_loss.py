@@ -15,7 +15,7 @@ from hme_cvx.solvers.newton.loss import (
 from hme_cvx.solvers.newton.space import Space
 from hme_cvx.solvers.newton.system import times
 
-FIRST_DAMPING = 0.03
+FIRST_DAMPING = 0.1
 POOR_PREDICTION = 0.5  # the relative error in a move of the means
 ENDGAME = 1e-3  # once r is wanted this accurately, a larger sample pays for itself
 # Distances moved, in standard deviations of a class's scores:
@@ -78,7 +78,8 @@ class SampledLoss(Loss):
         if len(classes):
             change, bend, before = change[classes], bend[classes], self._means[classes]
             length = self._search(classes, change, bend)
-            self._damp_short_moves(classes, change, bend, length)
+            if length.min() < 1:
+                self._damp_short_moves(classes, change, bend, length)
             steps, expected = length[:, None] * change, length[:, None] * pull_alone[classes]
             stale = self._learn(classes, steps, expected, self._means[classes] - before, accuracy)
             if len(stale := classes[stale | (length < 1)]):
@@ -117,14 +118,14 @@ class SampledLoss(Loss):
     ) -> Mask:
         """Compare how the means moved with what was expected. Says which to sample again."""
         seen, foreseen = np.vecdot(steps, moved), np.vecdot(steps, expected)
-        informative = np.minimum(seen, foreseen) > self._noise / 100 + 1e-24
+        informative = np.minimum(seen, foreseen) > self._noise + 1e-24
         errors = moved - expected
         miss = np.sqrt(np.vecdot(errors, errors) / (np.vecdot(expected, expected) + 1e-300))
-        self._miss[classes[informative]] = miss[informative].clip(0.05, 1)
+        self._miss[classes[informative]] = np.minimum(miss[informative] + 0.03, 1)
         self._drift[classes] += np.sqrt(np.abs(seen))
 
         # BFGS, except along a direction so flat that the subtraction would be all rounding.
-        pair, scales = np.stack([moved, expected], axis=1), np.stack([seen, -foreseen], axis=1)
+        pair, scales = np.array([moved, expected]).swapaxes(0, 1), np.array([seen, -foreseen]).T
         scales[~informative | (foreseen < 1e-7 * np.vecdot(steps, steps))] = np.inf
         self._covariances[classes] += pair.mT @ (pair / scales[:, :, None])
 
@@ -135,7 +136,7 @@ class SampledLoss(Loss):
         self._sizes[classes[poor & (drift < close)]] *= 2
         ending = (seen < ENDGAME_MOVE**2) & ~self._enlarged[classes] & (accuracy < ENDGAME)
         self._enlarged[classes[ending]] = True
-        self._sizes[classes[ending]] *= 4
+        self._sizes[classes[ending]] *= 5
         return poor | ending | (drift > STALE_MOVE)  # type: ignore[no-any-return]
 
     def _sample(self, classes: Indices, boost: int = 1) -> Floats:

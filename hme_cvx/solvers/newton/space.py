@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks
+from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks, class_chunks
 from hme_cvx.solvers.newton.scaled import Scaled
 
-CHUNK_ENTRIES = 1 << 24  # the most probabilities computed at once
-HELD_ENTRIES = 1 << 22  # the most kept from a pass for the covariances that follow it
+HELD_ENTRIES = 1 << 22  # the most probabilities kept from a pass for the covariances after it
 TABLE_ENTRIES = 1 << 26  # the largest single-precision copy of the features
 TABLE_FEATURES = 512  # past this, the features' own passes are quicker than the copy's
+POINTS_AT_ONCE = 1 << 14
 SMALL_WORK = 100_000  # below this many products in a pass, shortcuts cost more than they save
 GOLDEN = (5**0.5 - 1) / 2
 
@@ -35,13 +35,14 @@ class Space:
             for rows in blocks(n_points, n_features, 1 << 15 if n_features < 100 else 1 << 20):
                 self._table[rows] = self._standardised(ALL, rows)
         self.precise = self.is_small or not fits or n_features > TABLE_FEATURES
+        self._holds = problem.n_classes * n_points <= HELD_ENTRIES
         self._held: dict[int, Floats] = {}
 
     def evaluate_small(self, coef: Floats) -> tuple[Floats, Floats, Floats]:
         """Every class's ln Z, means and exact covariance, in a few array operations."""
         assert self._table is not None
         weights, peaks = self._weights(ALL, coef, self._table)
-        totals = weights.sum(axis=1)
+        totals = np.add.reduce(weights, axis=1)
         weights /= totals[:, None]
         means = weights.dot(self._table)
         centred = self._table.T - means[:, :, None]
@@ -50,18 +51,17 @@ class Space:
     def evaluate(self, classes: Indices, coef: Floats) -> tuple[Floats, Floats]:
         """ln Z and the feature means, for λ of shape (len(classes), n_features)."""
         log_norms, means = np.empty(len(coef)), np.empty(coef.shape)
-        table = None if self.precise else self._table
-        for chunk in self._chunks(len(classes)):
-            weights, peaks = self._weights(classes[chunk], coef[chunk], table)
-            totals = weights.sum(axis=1, keepdims=True)
-            if table is None:
-                raw = self.problem.features.moments(weights) / totals
-                means[chunk] = (raw - self.scaled.centre) / self.scaled.unit
-            else:
-                means[chunk] = weights @ table / totals
-            log_norms[chunk] = np.log(totals[:, 0], dtype=float) + peaks
-            if self.problem.n_classes * self.problem.n_points <= HELD_ENTRIES:
-                self._held.update(zip(classes[chunk].tolist(), weights, strict=True))
+        n_points = self.problem.n_points
+        at_once = n_points if self._holds else min(n_points, POINTS_AT_ONCE)
+        for chunk in class_chunks(len(classes), at_once):
+            parts = (
+                self._sums(classes[chunk], coef[chunk], r) for r in blocks(n_points, 1, at_once)
+            )
+            log_norm, mean = next(parts)
+            for log_part, part_mean in parts:
+                log_norm = np.logaddexp(log_norm, log_part)
+                mean += (part_mean - mean) * np.exp(log_part - log_norm)[:, None]
+            log_norms[chunk], means[chunk] = log_norm, mean
         return log_norms, means
 
     def covariances(
@@ -78,27 +78,38 @@ class Space:
             result[place] = self._covariance(density, chosen, means[place], float(sizes[place]))
         return result
 
+    def _sums(self, classes: Indices, coef: Floats, rows: slice) -> tuple[Floats, Floats]:
+        """ln Z and the means over some of the points."""
+        table = None if self.precise else self._table
+        weights, peaks = self._weights(classes, coef, table, rows)
+        totals = weights.sum(axis=1, keepdims=True).astype(float) + 1e-300
+        if table is None:
+            raw = self.problem.features.moments(weights, rows) / totals
+            means = (raw - self.scaled.centre) / self.scaled.unit
+        else:
+            means = weights @ table[rows] / totals
+        if self._holds:
+            self._held.update(zip(classes.tolist(), weights, strict=True))
+        return np.log(totals[:, 0]) + peaks, means
+
     def _densities(self, classes: Indices, coef: Floats) -> Iterator[Floats]:
-        if self._held:
+        if self._holds:
             yield from (self._held[index] for index in classes.tolist())
             return
-        table = None if self.precise else self._table
-        for chunk in self._chunks(len(classes)):
+        table = self._table if coef.shape[1] <= TABLE_FEATURES else None
+        for chunk in class_chunks(len(classes), self.problem.n_points):
             yield from self._weights(classes[chunk], coef[chunk], table)[0]
 
-    def _chunks(self, n_classes: int) -> list[slice]:
-        step = max(CHUNK_ENTRIES // self.problem.n_points, 1)
-        return [slice(start, start + step) for start in range(0, n_classes, step)]
-
     def _covariance(self, density: Floats, columns: Rows, means: Floats, size: float) -> Floats:
-        total = density.sum()
         reach, thresholds = self._sampling
         # Asking for many more points than there are is asking for full precision.
         everything = size >= 4 * len(density)
         table = None if everything and self.precise else self._table
-        level = 0.0 if everything else float(density @ reach) / size
+        density = density.astype(np.float32, copy=False) if table is not None else density
+        level = 0.0 if everything else float(density.dot(reach)) / size
         rows = (density > level * thresholds).nonzero()[0]
-        roots = np.sqrt(np.maximum(density[rows], level / reach[rows]) / total)
+        weights = np.maximum(density.take(rows), level / reach.take(rows))
+        roots = np.sqrt(weights / np.add.reduce(density))
         result = np.zeros((len(means), len(means)))
         for block in blocks(len(rows), len(means), 1 << 20):
             if table is None:
@@ -108,7 +119,7 @@ class Space:
             else:
                 values = table.take(rows[block, None] * table.shape[1] + columns)
             values -= means.astype(values.dtype)
-            values *= roots[block, None].astype(values.dtype)
+            values *= roots[block, None]
             result += values.T @ values
         if table is not None:
             result.ravel()[:: len(means) + 1] *= 1 + 5e-7  # rounding must not leave it indefinite
@@ -118,25 +129,26 @@ class Space:
     def _sampling(self) -> tuple[Floats, Floats]:
         """How far out each point lies, and an evenly spread threshold for keeping it."""
         n_points, n_features = self.problem.features.shape
-        table = self._table
-        if table is None:
-            count = max(min(n_features, CHUNK_ENTRIES // n_points, 128), 1)
-            some = np.linspace(0, n_features - 1, count)
-            table = self._standardised(some.astype(np.intp), ALL)
-        reach = (1 + np.einsum("ij,ij->i", table, table) / table.shape[1]).astype(np.float32)
+        reach = np.empty(n_points, np.float32)
+        some = np.linspace(0, n_features - 1, min(n_features, 128)).astype(np.intp)
+        for rows in blocks(n_points, len(some), 1 << 20):
+            values = self._standardised(some, rows) if self._table is None else self._table[rows]
+            reach[rows] = 1 + np.einsum("ij,ij->i", values, values) / values.shape[1]
         spread = np.arange(1, n_points + 1) * GOLDEN
         return reach, (spread - np.floor(spread)).astype(np.float32) / reach
 
-    def _weights(self, classes: Rows, coef: Floats, table: Floats | None) -> tuple[Floats, Floats]:
+    def _weights(
+        self, classes: Rows, coef: Floats, table: Floats | None, rows: slice = ALL
+    ) -> tuple[Floats, Floats]:
         """Densities scaled to a peak of 1, and the log of that scale."""
         if table is None:
             coef = coef / self.scaled.unit
-            scores = self.problem.features.scores(coef)
+            scores = self.problem.features.scores(coef, rows)
         else:
-            scores = coef.astype(table.dtype, copy=False) @ table.T
+            scores = coef.astype(table.dtype, copy=False) @ table[rows].T
         if self.problem.base is not None:
-            scores += self.problem.base.log(classes).astype(scores.dtype, copy=False)
-        peaks = scores.max(axis=1)
+            scores += self.problem.base.log(classes, rows).astype(scores.dtype, copy=False)
+        peaks = np.maximum.reduce(scores, axis=1, initial=-1e37)  # the base may remove them all
         scores -= peaks[:, None]
         if scores.dtype == np.float32:
             scores.clip(-60, 0, out=scores)  # denormal numbers are slow

@@ -19,7 +19,7 @@ class NotPositiveError(ArithmeticError):
 
 def times(matrices: Floats, vectors: Floats) -> Floats:
     """Each class's matrix times its vector."""
-    return (matrices @ vectors[..., None])[..., 0]  # type: ignore[no-any-return]
+    return (matrices @ vectors[..., None])[..., 0]
 
 
 def solve(layout: Layout, hessians: Floats, diagonal: Floats, right: Floats) -> Floats:
