@@ -69,11 +69,17 @@ def solve(
         if method == "newton" and problem.widths.all():
             with suppress(ConvergenceError):
                 solution = _run(problem, None, method, request)
-                if solution.certificate.has_interior:
+                if solution.certificate.has_interior or _can_narrow(problem):
                     return solution
         direction = find_direction(problem)
         return _run(problem, direction, method, replace(request, has_interior=False))
     return _run(problem, None if problem.widths.all() else find_direction(problem), method, request)
+
+
+def _can_narrow(problem: Problem) -> bool:
+    """Whether narrower widths can be met too. A tight answer sits too near the edge to show it."""
+    narrower = replace(problem, widths=0.999 * problem.widths)
+    return _run(narrower, None, "newton", Request(1e-6)).certificate.upper < float("inf")
 
 
 def _start(problem: Problem, start: Solution | None) -> Answer | None:

@@ -73,7 +73,7 @@ def theorem3(delta: float = 0.05) -> Rule:
 
 
 def theorem3_beta(n_rows: int, n_features: int, delta: float = 0.05) -> float:
-    """β0 = √(ln(2 (|Y| + |K|) |F| / δ) / 2). The paper prints the case δ = 1."""
+    """β0 = √(ln(2 n_rows n_features / δ) / 2). The paper prints the case δ = 1."""
     if not isinstance(delta, int | float | np.number) or not 0 < delta <= 1:
         raise InputError(f"delta must be above 0 and at most 1, not {delta!r}")
     return sqrt(log(2 * n_rows * n_features / delta) / 2)
@@ -95,4 +95,5 @@ def _section6(beta: float, min_sd: float, rows: Statistics) -> Floats:
 
 def _theorem3(delta: float, rows: Statistics) -> Floats:
     n_rows, n_features = rows.means.shape
-    return theorem3_beta(n_rows, n_features, delta) * rows.ranges / np.sqrt(rows.counts)
+    widths: Floats = theorem3_beta(n_rows, n_features, delta) * rows.ranges / np.sqrt(rows.counts)
+    return widths

@@ -11,6 +11,7 @@ import hme_cvx
 from validation.common import DATA
 
 NOT_VARIABLES = ["siteid", "spid", "x", "y", "occ", "group", "vegsys"]
+RULE = hme_cvx.widths.section6(0.3, min_sd=0.001)
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,11 @@ class Arrays:
     features: np.ndarray
     samples: dict
     groups: dict
+    rule: object = RULE
 
     def problem(self):
-        rule = hme_cvx.widths.section6(0.3, min_sd=0.001)
         return hme_cvx.Problem.from_samples(
-            self.features, self.samples, groups=self.groups, widths=rule
+            self.features, self.samples, groups=self.groups, widths=self.rule
         )
 
 
@@ -42,6 +43,13 @@ class Benchmark:
         return (
             f"{self.region}, {self.letters.upper()}, {'grouped' if self.grouped else 'no groups'}"
         )
+
+    def error(self, solution):
+        """The distance from the listed optimum, which was found by other means."""
+        error = abs(solution.objective - self.optimum)
+        if not error <= 1e-8:
+            raise AssertionError(f"{self.name}: {error:.1e} from the listed optimum")
+        return error
 
     def arrays(self, folder: Path = DATA / "nceas"):
         records = pd.read_csv(folder / f"{self.region}train_po.csv")

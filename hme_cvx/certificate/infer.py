@@ -36,7 +36,7 @@ def coef_from_densities(problem: Problem, densities: Floats) -> Floats:
             values = problem.features.columns(used, rows).T / ranges[used]
             table = np.column_stack([np.ones(len(rows)), values, logs[block]])
             table *= np.sqrt(density[rows, None])
-            triangle = np.linalg.qr(np.vstack([triangle, table]), mode="r")
+            triangle = np.asarray(np.linalg.qr(np.vstack([triangle, table]), mode="r"))
         design, target = triangle[1:, 1:-1], triangle[1:, -1]
         if design.size and np.abs(design).max() > 1e-10:
             cutoff = 1e-10 / np.abs(design).max()

@@ -54,5 +54,8 @@ def _column(solution: Solution) -> list[str]:
         solver,
         f"{solution.objective:.9f}",
         f"{solution.certificate.gap:.1e}",
-        *(f"binds, {part:+.4f}" if part else "slack" for part in parts),
+        *(
+            f"binds, {part:+.4f}" if binds else "slack"
+            for part, binds in zip(parts, solution.explain().binds.ravel(), strict=True)
+        ),
     ]
