@@ -28,7 +28,7 @@ RUNS = {
     "g_lq_beta2": ("awt", f"{LQ} betamultiplier=2"),
 }
 GAIN_TOLERANCE = 1e-8
-# Relative. Maxent's own 1 − exp(−r) loses digits, so the samples are compared on raw output.
+# Relative, and as close as the digits in Maxent's files allow.
 PREDICTION_TOLERANCES = {
     "samples, raw": 1e-15,
     "maps, rounded as Maxent rounds": 2e-7,

@@ -1,5 +1,8 @@
 """Judging other people's solvers: files, a verdict and a suite. Java Maxent is in ``java``."""
 
+from importlib import import_module
+from types import ModuleType
+
 from hme_cvx.referee import suite
 from hme_cvx.referee.files import read_answer, read_problem, schema, write_answer, write_problem
 from hme_cvx.referee.judging import judge
@@ -17,3 +20,9 @@ __all__ = [
     "write_answer",
     "write_problem",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "java":  # it brings in the modelling side, so it loads on first use
+        return import_module(f"{__name__}.java")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

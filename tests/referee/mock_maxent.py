@@ -35,7 +35,7 @@ def sites(seed):
     rng = np.random.default_rng(seed)
 
     def row(at, low):
-        values = rng.integers(low, 12), rng.integers(1, 4), rng.integers(-4, low + 4) / 2
+        values = rng.integers(low, 12), rng.integers(1, 4), rng.integers(low - 4, 8) / 2
         return [float(at), 0.5, *map(float, values)]
 
     background = [row(at, 0) for at in range(60)]

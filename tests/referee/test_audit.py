@@ -105,7 +105,7 @@ def test_wrong_options_are_found_out(tmp_path, made_with, options, message):
 def test_a_class_that_leaves_no_trace_is_pointed_out(tmp_path):
     result = audit(*mock_maxent.run(tmp_path, "lq").files)
     assert not result.passed
-    assert '"hinge=false"' in result.notes[-1]
+    assert 'hinge=false" to --options' in result.notes[-1]
 
 
 def test_a_knot_from_other_data_names_its_line(tmp_path):

@@ -178,6 +178,7 @@ def test_a_round_trip_through_jsonlite(tmp_path, unbox):
         ({"counts": [3, 4, 3]}, r"counts\[2\]"),
         ({"means": np.round(PROBLEM["means"], 4).tolist()}, "digits = NA"),
         ({"classes": ["a", "a", "b"]}, "classes uses the name 'a' twice"),
+        ({"groups": ["\ud800"]}, r"groups\[0\] must be a name"),
         ({"membership": [[0, 0, 0]]}, "membership"),
         ({"groups": []}, "membership"),
         ({"constraint": "cone"}, "constraint"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -21,6 +22,8 @@ from hme_cvx.referee.files.tables import Axis
 FilePath = str | os.PathLike[str]
 Kind = Literal["problem", "answer"]
 VERSION = 1
+
+_BROKEN = re.compile("[\ud800-\udfff]")  # half a character, which JSON's escapes can spell
 
 
 def schema(kind: Kind) -> dict[str, Any]:
@@ -137,7 +140,7 @@ class Document:
         given = self[key]
         listed = [tables.unboxed(one) for one in tables.as_list(given)]
         for index, name in enumerate(listed):
-            if not isinstance(name, str | int) or isinstance(name, bool):
+            if type(name) is bool or not isinstance(name, str | int) or _BROKEN.search(str(name)):
                 raise InputError(f"{key}[{index}] must be a name, not {tables.shown(name)}")
         return distinct_names(key, listed)
 

@@ -14,6 +14,8 @@ from hme_cvx.referee.java.swd import Data, maxent_spelling
 DRIFT = 1e-8  # Maxent updates its scores step by step, so their last digits wander
 FOUR_DECIMALS = 0.51e-4
 
+_OTHER_SAMPLES = " Check removeduplicates, and that no samples were held out."
+
 
 def check_normalizers(model: Lambdas, data: Data) -> None:
     """Refuse a sample space that does not give the four totals that end the model's file."""
@@ -33,7 +35,7 @@ def check_normalizers(model: Lambdas, data: Data) -> None:
             data.n_background: " Was the run made with addsamplestobackground=false?",
             data.n_background + n_samples: " Was the run made with addallsamplestobackground?",
             len(scores): "",
-        }.get(model.n_points, " Check removeduplicates, and that no samples were held out.")
+        }.get(model.n_points, _OTHER_SAMPLES)
         raise InputError(
             f"{model.path} and these samples and background do not belong together, under the "
             f"options assumed: {listed}.{advice}"
@@ -71,7 +73,7 @@ def check_results(
             listed = "; ".join(
                 f"{k} stored {stored[k]:g}, recomputed {found[k]:.6g}" for k in wrong
             )
-            advice = ""
+            advice = _OTHER_SAMPLES if "#Training samples" in wrong else ""
             if wrong == ["Regularized training gain"] and penalty > 0:
                 paid = stored["Unregularized training gain"] - stored["Regularized training gain"]
                 multiplier = options.betamultiplier * paid / penalty

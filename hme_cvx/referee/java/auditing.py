@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from hme_cvx.arrays import Floats
-from hme_cvx.certificate import certify
+from hme_cvx.certificate.bounds import lower_bound
+from hme_cvx.certificate.densities import Densities
 from hme_cvx.errors import ConvergenceError, InfeasibleError
 from hme_cvx.modeling.features import Kind
 from hme_cvx.modeling.tables import CsvFormat
@@ -106,7 +107,7 @@ def audit(
     problem, coef = rebuild(data, model, settings)
 
     uniform_loss = log(problem.n_points)
-    gain = uniform_loss + certify(problem, class_coef=coef, tol=inf).lower
+    gain = uniform_loss + lower_bound(Densities(problem, coef), coef)
     penalty = float(np.vdot(problem.widths, np.abs(coef)))
     results_file = check_results(model, data, settings, gain, penalty)
     notes = list(data.notes)
