@@ -2,7 +2,6 @@
 
 import copy
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from hme_cvx.referee import (
     write_answer,
     write_problem,
 )
+from validation.peers.in_r import r_version
 
 # Written by the release that introduced each version. Never write them again.
 KEPT = Path(__file__).parent / "files"
@@ -148,9 +148,10 @@ def test_a_square_table_among_columns_needs_its_layout(load):
     assert load(fields | {"layout": "columns"}).means.tolist() == [[0.1, 0.3], [0.2, 0.4]]
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs Rscript, with jsonlite, on the PATH")
 @pytest.mark.parametrize("unbox", ["TRUE", "FALSE"])
 def test_a_round_trip_through_jsonlite(tmp_path, unbox):
+    if not r_version("jsonlite"):
+        pytest.skip("needs Rscript, with jsonlite, on the PATH")
     cases = suite.cases(["coin", "one-record", "groups-only", "separate-spaces", "group-conflict"])
     paths = suite.export(tmp_path, cases)
     code = (

@@ -14,6 +14,7 @@ from hme_cvx.referee import suite
 from validation import confirm_suite
 from validation.common import ROOT
 from validation.peers import faulty
+from validation.peers.in_r import r_version
 
 
 @pytest.mark.parametrize("method", [None, "primal", "dual"])
@@ -96,8 +97,8 @@ def test_an_unknown_name_is_refused():
     [("node", "solver.mjs", "gentle"), ("Rscript", "solver.R", "plain")],
 )
 def test_a_solver_in_another_language(tmp_path, program, script, tag):
-    if not shutil.which(program):
-        pytest.skip(f"needs {program} on the PATH")
+    if not (shutil.which("node") if program == "node" else r_version("jsonlite")):
+        pytest.skip(f"needs {program} on the PATH, and R needs jsonlite")
     problems, answers, cases = tmp_path / "problems", tmp_path / "answers", suite.cases(tag)
     suite.export(problems, cases)
     subprocess.run(
