@@ -49,8 +49,7 @@ def simplex(problem: Problem, *, truth: Any = None, axes: Sequence[Axes] | None 
     _draw_triangle(panel, problem, values)
 
     feasible = _feasible_corners(values, mean - width, mean + width) @ CORNERS
-    style = {"facecolor": (PRIMAL, 0.2), "edgecolor": PRIMAL, "linewidth": 2, "joinstyle": "round"}
-    panel.fill(*feasible.T, label="feasible set", **style)
+    panel.fill(*feasible.T, fc=(PRIMAL, 0.2), ec=PRIMAL, lw=2, label="feasible set")
     family = _gibbs(problem, _whole_line(values))
     panel.plot(*(family @ CORNERS).T, color=DUAL, linewidth=2, label="Gibbs family")
     even = "uniform" if problem.base is None else "base weights"

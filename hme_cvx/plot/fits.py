@@ -54,6 +54,7 @@ def fitted_densities(solutions: Mapping[str, Solution], *, truth: Any = None) ->
         if problem.records is not None:
             seen = values[np.unique(problem.records[index])]
             panel.plot(seen, np.zeros(len(seen)), "|", color=GUIDE, ms=10, label=" records")
+        panel.update_datalim([(values[0], 0)])
         panel.set(title=plain(problem.classes[index]), xlabel=plain(problem.feature_names[0]))
     row[0].set_ylabel("probability")
     row[0].legend(frameon=False, fontsize=9)
