@@ -55,12 +55,14 @@ def solve(
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
     method = method or ("newton" if problem.constraint in ("box", "gaussian") else "primal")
-    if method not in _METHODS:
+    if method not in tuple(_METHODS):
         raise InputError(f"method must be one of {tuple(_METHODS)}, not {method!r}")
     if not isinstance(tol, Real) or not 0 < tol < float("inf"):
         raise InputError(f"tol must be a positive number, not {tol!r}")
     if max_iter is not None and (not isinstance(max_iter, Integral) or max_iter < 1):
         raise InputError(f"max_iter must be a positive whole number, not {max_iter!r}")
+    if progress is not None and not callable(progress):
+        raise InputError("progress must be a function of the step count and the estimated gap")
     request = Request(float(tol), max_iter, _start(problem, start), record, progress)
 
     if problem.records is None:

@@ -111,8 +111,7 @@ def _cost_of_reaching(exposed: Face, problem: Problem, coef: Floats) -> float:
 
 
 def _table(problem: Problem, argument: str, value: Any, names: tuple[str, ...]) -> Floats:
-    if checks.is_named(value):
-        value = checks.in_order(argument, value, names)
+    value = checks.by_labels(argument, value, names, problem.feature_names)
     table = checks.as_floats(argument, value)
     if len(names) == 1:
         table = np.atleast_2d(table)
@@ -156,8 +155,7 @@ def _read_parts(problem: Problem, coef: Any, class_coef: Any, group_coef: Any) -
 
 
 def _read_densities(problem: Problem, densities: Any) -> Floats:
-    if checks.is_named(densities):
-        densities = checks.in_order("densities", densities, problem.classes)
+    densities = checks.by_labels("densities", densities, problem.classes, None)
     table = np.atleast_2d(checks.as_floats("densities", densities))
     table = checks.numbers("densities", table, (problem.n_classes, problem.n_points))
     inside = table.clip(0)

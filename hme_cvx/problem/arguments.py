@@ -38,11 +38,13 @@ def read_samples(samples: Any, n_points: int) -> tuple[tuple[str, ...], tuple[In
     return classes, tuple(records)
 
 
-def read_means(means: Any, n_features: int) -> tuple[tuple[str, ...], Floats]:
+def read_means(means: Any, features: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
+    n_features = len(features)
+    means = checks.by_labels("means", means, None, features)
     if isinstance(means, Mapping):
         classes = checks.distinct_names("means", means)
         rows = [
-            checks.numbers(f"means[{name!r}]", np.atleast_1d(row), (n_features,))
+            checks.numbers(f"means[{name!r}]", _by_feature(name, row, features), (n_features,))
             for name, row in zip(classes, means.values(), strict=True)
         ]
         table = np.array(rows)
@@ -53,6 +55,13 @@ def read_means(means: Any, n_features: int) -> tuple[tuple[str, ...], Floats]:
     if not classes:
         raise InputError("means must hold at least one class")
     return classes, checks.numbers("means", table, (len(classes), n_features))
+
+
+def _by_feature(name: str, row: Any, features: tuple[str, ...]) -> Floats:
+    argument = f"means[{name!r}]"
+    return np.atleast_1d(
+        checks.as_floats(argument, checks.by_labels(argument, row, features, None))
+    )
 
 
 def read_importance(importance: Any, classes: tuple[str, ...], counts: Floats) -> Floats:
@@ -87,12 +96,13 @@ def read_widths(
     argument: str,
     given: Any,
     names: tuple[str, ...],
-    n_features: int,
+    features: tuple[str, ...],
     by_rule: Callable[[], Floats],
     *,
     rule_fills_gaps: bool,
 ) -> Floats:
     """One table of widths, for the classes or for the groups."""
+    n_features = len(features)
     shape = (len(names), n_features)
     if given is None:
         return by_rule() if names else np.empty(shape)
@@ -104,9 +114,11 @@ def read_widths(
             if row is None:
                 table[index] = by_rule()[index]
             else:
+                row = checks.by_labels(label, row, features, None)
                 expected = (n_features,) if checks.as_floats(label, row).ndim else ()
                 table[index] = checks.numbers(label, row, expected, nonnegative=True, infinite=True)
         return table
+    given = checks.by_labels(argument, given, names, features)
     values = checks.numbers(argument, given, nonnegative=True, infinite=True)
     if values.size == table.size == 0:
         return table

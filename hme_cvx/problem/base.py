@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,9 +31,11 @@ class Base:
         """From one row for all classes, a row for each, or a mapping from class to row."""
         if isinstance(base, Base):
             base = [base.weights[index] for index in base.row_of]
-        elif checks.is_named(base):
+        elif isinstance(base, Mapping):
             base = checks.in_order("base", base, classes)
         elif not (isinstance(base, list) and base and np.ndim(base[0])):
+            if np.ndim(base) == 2:
+                base = checks.by_labels("base", base, classes, None)
             table = checks.as_floats("base", base)
             base = list(table) if table.ndim == 2 else [table] * len(classes)
         if len(base) != len(classes):

@@ -71,10 +71,34 @@ def distinct_names(argument: str, names: Iterable[Any]) -> tuple[str, ...]:
 
 
 def is_named(value: Any) -> bool:
-    """Whether ``value`` is a mapping, or a pandas Series with names for its index."""
+    """Whether ``value`` is a mapping, or a pandas Series with labels."""
     return isinstance(value, Mapping) or (
-        hasattr(value, "items") and value.ndim == 1 and value.index.dtype.kind == "O"
+        hasattr(value, "iloc") and value.ndim == 1 and _has_labels(value.index)
     )
+
+
+def _has_labels(index: Any) -> bool:
+    return list(index) != list(range(len(index)))
+
+
+def by_labels(
+    argument: str, value: Any, rows: Sequence[str] | None, columns: Sequence[str] | None
+) -> Any:
+    """A mapping or a data frame, put in the order of the names. Anything else is left as it is."""
+    if rows is not None and is_named(value):
+        return in_order(argument, value, rows)
+    if not (hasattr(value, "iloc") and value.ndim == 2):
+        return value
+    if rows is not None and _has_labels(value.index):
+        value = value.iloc[in_order(argument, _places(argument, value.index), rows)]
+    # Columns that share no name with the features are taken by place.
+    if columns is not None and set(map(str, value.columns)) & set(columns):
+        value = value.iloc[:, in_order(argument, _places(argument, value.columns), columns)]
+    return value
+
+
+def _places(argument: str, labels: Any) -> dict[str, int]:
+    return {label: place for place, label in enumerate(distinct_names(argument, labels))}
 
 
 def in_order(

@@ -16,7 +16,7 @@ from hme_cvx.problem import arguments, checks
 from hme_cvx.problem.base import Base
 from hme_cvx.problem.features import Features
 from hme_cvx.problem.hierarchy import Hierarchy
-from hme_cvx.widths import Rule, Statistics, safe
+from hme_cvx.widths import Rule, Statistics, safe, section6, theorem3
 
 Constraint = Literal["box", "gaussian", "ball", "ellipsoid"]
 Groups = Mapping[Any, Iterable[Any]] | None
@@ -136,14 +136,13 @@ class Problem(Shown):
         The other arguments are those of ``from_samples``.
         """
         table = arguments.read_features(features, feature_names)
-        classes, given = arguments.read_means(means, table.shape[1])
+        classes, given = arguments.read_means(means, table.names)
         hierarchy = _hierarchy_within_limits(table, classes, groups)
         counts = checks.each_class(
             "counts", np.ones(len(classes)) if counts is None else counts, classes
         )
         if variances is not None:
-            if isinstance(variances, Mapping):
-                variances = checks.in_order("variances", variances, classes)
+            variances = checks.by_labels("variances", variances, classes, table.names)
             variances = checks.numbers("variances", variances, given.shape, nonnegative=True)
         return cls(
             table,
@@ -164,7 +163,7 @@ class Problem(Shown):
         """The same data with other widths, given as to ``from_samples``."""
         if self.constraint not in _CONSTRAINTS:
             raise InputError(f"constraint must be one of {_CONSTRAINTS}, not {self.constraint!r}")
-        if widths is not None and not callable(widths):
+        if widths is not None and (not callable(widths) or widths in (safe, section6, theorem3)):
             raise InputError(
                 "widths must be a rule such as hme_cvx.widths.safe(0.3); "
                 "give numbers as class_widths= and group_widths="
@@ -176,14 +175,14 @@ class Problem(Shown):
                 by_rule.append(self._apply(widths))
             return by_rule[0][rows]
 
-        n_classes, n_features = self.means.shape
+        n_classes = self.n_classes
         table = np.concatenate(
             [
                 arguments.read_widths(
                     argument,
                     given,
                     names,
-                    n_features,
+                    self.feature_names,
                     lambda rows=rows: rule_rows(rows),  # type: ignore[misc]
                     rule_fills_gaps=widths is not None,
                 )

@@ -20,8 +20,7 @@ def require(argument: str, value: Any, kind: type) -> None:
 def read_densities(problem: Problem, argument: str, value: Any) -> Floats:
     """A density for each class, from a table of classes by points or a mapping by name."""
     require("problem", problem, Problem)
-    if checks.is_named(value):
-        value = checks.in_order(argument, value, problem.classes)
+    value = checks.by_labels(argument, value, problem.classes, None)
     shape = problem.n_classes, problem.n_points
     table = np.atleast_2d(checks.as_floats(argument, value))
     table = checks.numbers(argument, table, shape, nonnegative=True)

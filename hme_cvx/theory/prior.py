@@ -82,7 +82,7 @@ def problem_from_prior(
             raise InputError(f"{argument} must be given")
 
         return arguments.read_widths(
-            argument, given, names, problem.n_features, missing, rule_fills_gaps=False
+            argument, given, names, problem.feature_names, missing, rule_fills_gaps=False
         )
 
     class_counts, group_counts = np.split(problem.row_counts[:, None], [problem.n_classes])

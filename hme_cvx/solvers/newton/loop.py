@@ -57,6 +57,8 @@ class Run:
         self.space = space = Space(scaled)
         self.steps = self._chosen_at = 0
         table = scaled.weights(request.start)
+        if table.any() and not self._is_likely(table):
+            table[:] = 0
         self._is_wide = table.shape[1] > working_set.NARROW and not space.is_small
         if self._is_wide:
             moments = space.evaluate(np.arange(scaled.n_classes), scaled.coef(table))[1]
@@ -103,6 +105,15 @@ class Run:
     def answer(self, weights: Floats, *, ready: bool = True, repair: bool = False) -> Answer:
         table = self.penalty.layout.table(weights)
         return self.scaled.answer(table, self.steps, ready=ready, repair=repair)
+
+    def _is_likely(self, weights: Floats) -> bool:
+        """Whether a start explains the records about as well as q0. A wild one can strand a
+        density on a single point, where there is no curvature to lead it back."""
+        scaled, base = self.scaled, self.scaled.problem.base
+        coef = scaled.coef(weights)
+        log_norms = self.space.evaluate(np.arange(scaled.n_classes), coef)[0]
+        totals = scaled.problem.n_points if base is None else base.weights.sum(axis=1)[base.row_of]
+        return bool((np.vecdot(coef, scaled.means) - log_norms + np.log(totals) > -5).all())
 
     def _choose_again(self, finished: bool) -> bool:
         """Change the working set once the error inside it is less than the error outside."""
