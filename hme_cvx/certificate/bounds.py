@@ -118,6 +118,8 @@ def _mixed(densities: Densities, weights: Floats, may_mix: bool) -> Upper:
         start = constraints.usage(problem, inside.residuals, room)
         if start.max() > 1:
             return Upper(np.inf, 0.0, False)
+        if problem.records is not None:  # no need to lean on the allowance
+            used = constraints.usage(problem, residual, hard + 1e-300)
         share = float(((1 - start[over]) / (used[over] - start[over])).min())
         residual = share * residual + (1 - share) * inside.residuals
         # Relative entropy is convex, so a mixture's is at most the mixture of the two.

@@ -17,7 +17,7 @@ from hme_cvx.solvers.newton.space import Space
 
 MAX_STEPS = 500
 MAX_OFFERS = 10
-PATIENCE = 50  # steps between offers of an answer that is still improving
+PATIENCE = 50  # steps before shortcuts are dropped, and between offers of an unfinished answer
 SINGLE_PRECISION_FLOOR = 1e-5
 COLD_LEVEL = 0.2
 WARM_LEVEL = 0.03
@@ -89,7 +89,11 @@ class Run:
         if request.has_interior:
             widths = np.maximum(widths - margin, 0.75 * widths)
         penalty.step(loss, widths)
-        self.space.precise |= penalty.change < SINGLE_PRECISION_FLOOR
+        if not self.space.precise:
+            floor = max(SINGLE_PRECISION_FLOOR, 3e-7 * float(np.abs(loss.points).max()))
+            self.space.precise = penalty.change < floor
+        if self.steps == self._chosen_at + PATIENCE and isinstance(loss, SampledLoss):
+            loss.stop_sampling()
 
         goal = max(margin * strictness, 1e-15)
         damping = penalty.level * (0.05 if self._is_wide else 0.01)

@@ -82,10 +82,15 @@ class SampledLoss(Loss):
                 self._damp_short_moves(classes, change, bend, length)
             steps, expected = length[:, None] * change, length[:, None] * pull_alone[classes]
             stale = self._learn(classes, steps, expected, self._means[classes] - before, accuracy)
-            if len(stale := classes[stale | (length < 1)]):
+            if len(stale := classes[stale | (length < 1) | np.isinf(self._sizes[classes])]):
                 self._covariances[stale] = self._sample(stale)
         np.maximum(self.damping, least_damping, out=self.damping)
         self.doubt = float((np.abs(self._settle(coef)).max(axis=1) * self._miss).max())
+
+    def stop_sampling(self) -> None:
+        """From now on, take exact covariances in double precision after every move."""
+        self.space.precise = True
+        self._sizes[:] = np.inf
 
     def _search(self, classes: Indices, change: Floats, bend: Floats) -> Floats:
         """Move each class as far along ``change`` as is safe. Returns the share moved."""
