@@ -22,6 +22,7 @@ nb_ipywidgets_js = {}  # sliders need a kernel, so the manual leaves them out
 autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
+napoleon_numpy_docstring = False
 napoleon_use_ivar = True
 napoleon_attr_annotations = False
 toc_object_entries_show_parents = "hide"
