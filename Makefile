@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint docs validate bench
+.PHONY: demo test lint docs validate bench installs
 
 demo: .venv/run
 	$(BIN)/hme-cvx demo
@@ -27,6 +27,10 @@ validate: .venv/dev
 bench: .venv/dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
 		$(BIN)/python -m validation.bench $(PARTS)
+
+installs: .venv/dev
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/python -m validation.installs
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
