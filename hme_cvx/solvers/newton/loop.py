@@ -1,6 +1,7 @@
 """The solver's main loop."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from hme_cvx.solvers.newton.penalty import Penalty
 from hme_cvx.solvers.newton.sampled_loss import SampledLoss
 from hme_cvx.solvers.newton.scaled import Scaled
 from hme_cvx.solvers.newton.space import Space
+from hme_cvx.solvers.newton.threads import one_thread
 
 MAX_STEPS = 500
 MAX_OFFERS = 10
@@ -36,13 +38,15 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
     offers, last = 0, request.max_iter or MAX_STEPS
     while run.steps < last and offers < MAX_OFFERS:
         try:
-            with np.errstate(over="raise", invalid="raise", divide="raise"):
+            threads = nullcontext() if run.space.is_small else one_thread()
+            with threads, np.errstate(over="raise", invalid="raise", divide="raise"):
                 finished = run.step(strictness=0.3**offers)
         except FloatingPointError:
+            yield run.answer(np.zeros(len(run.penalty.weights)))  # at least this has true bounds
             raise ConvergenceError("Its coefficients grew without bound.") from None
         if request.progress is not None:
             request.progress(run.steps, run.penalty.gap)
-        if finished or run.steps == last or (run.steps % PATIENCE == 0 and run.is_crawling):
+        if finished or run.steps == last or run.is_crawling:
             offers += finished
             yield run.answer(run.penalty.rounded(), repair=offers > 2 or not finished)
         elif request.every_step:
@@ -72,8 +76,9 @@ class Run:
 
     @property
     def is_crawling(self) -> bool:
-        """Close enough that the certificate's repair may finish the job."""
-        return self.penalty.gap < self.request.tol
+        """Slow, but close enough that the certificate's repair may finish the job."""
+        spent = self.steps - self._chosen_at
+        return spent > 0 and spent % PATIENCE == 0 and self.penalty.gap < self.request.tol
 
     def step(self, strictness: float) -> bool:
         """Take one step. True if the answer should now pass, or can get no better."""

@@ -34,13 +34,13 @@ class Loss(ABC):
     """
 
     residuals: Floats
-    doubt: float
     _means: Floats
     _log_norms: Floats
     _covariances: Floats
 
     def __init__(self, space: Space, layout: Layout, points: Floats, damping: Floats) -> None:
         self.space, self.layout, self.points, self.damping = space, layout, points, damping
+        self.doubt = np.inf
         self._identity = np.eye(points.shape[1])
         # This much on the diagonal keeps repeated features and redundant groups solvable.
         self._ridge = layout.to_entries(np.full(points.shape, 1e-13) / layout.class_importance)

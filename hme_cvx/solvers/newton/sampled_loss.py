@@ -141,7 +141,7 @@ class SampledLoss(Loss):
         self._sizes[classes[poor & (drift < close)]] *= 2
         ending = (seen < ENDGAME_MOVE**2) & ~self._enlarged[classes] & (accuracy < ENDGAME)
         self._enlarged[classes[ending]] = True
-        self._sizes[classes[ending]] *= 5
+        self._sizes[classes[ending]] *= 5 if steps.shape[1] < 64 else 2
         return poor | ending | (drift > STALE_MOVE)  # type: ignore[no-any-return]
 
     def _sample(self, classes: Indices, boost: int = 1) -> Floats:

@@ -1,7 +1,5 @@
 """For a wide problem, the entries of w that are worth solving for."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from hme_cvx.arrays import Floats, Indices, Mask
@@ -11,8 +9,6 @@ from hme_cvx.solvers.newton.scaled import Scaled
 
 NARROW = 128  # up to this many features, choosing among them costs more than it saves
 MAX_COVARIANCE_ENTRIES = 200_000_000
-
-_Count = TypeVar("_Count", int, Indices)
 
 
 def whole(scaled: Scaled, shared: Mask | None = None) -> Layout:
@@ -36,12 +32,14 @@ def choose(scaled: Scaled, weights: Floats, excess: Floats) -> Layout:
     rank = -(np.arctan(excess) + 4 * peaks + 8 * kept)
 
     shared = kept[n_classes:].copy()
-    for row, ranks in zip(shared, rank[n_classes:], strict=True):
-        row[ranks.argsort()[: _with_room(int(row.sum()))]] = True
+    violated = ((excess > 0) & ~kept).sum(axis=1)
+    sizes = _with_room(shared.sum(axis=1), violated[n_classes:])
+    for row, ranks, size in zip(shared, rank[n_classes:], sizes, strict=True):
+        row[ranks.argsort()[:size]] = True
     shared &= ~scaled.fixed[n_classes:]
     covered = scaled.problem.shares.T @ shared > 0
     own = (kept[:n_classes] & ~covered).sum(axis=1)
-    n_slots = int((covered.sum(axis=1) + _with_room(own)).max())
+    n_slots = int((covered.sum(axis=1) + _with_room(own, violated[:n_classes])).max())
     if n_slots >= n_features:
         return whole(scaled, shared)
     _check(scaled, n_slots)
@@ -51,8 +49,8 @@ def choose(scaled: Scaled, weights: Floats, excess: Floats) -> Layout:
     return Layout(scaled, np.take_along_axis(columns, order, axis=1), shared)
 
 
-def _with_room(in_use: _Count) -> _Count:
-    return in_use + in_use // 2 + 20
+def _with_room(in_use: Indices, violated: Indices) -> Indices:
+    return in_use + np.minimum(in_use // 2 + 20, 2 * violated + 8)
 
 
 def _check(scaled: Scaled, n_slots: int) -> None:
