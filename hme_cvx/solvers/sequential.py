@@ -4,6 +4,9 @@ For a feature in [0, 1] with mean μ under a class's density, adding δ to its c
 the class's loss by at most −δ a + ln(1 + (e^δ − 1) μ). Each step minimises that bound, plus the
 change in penalty, for every coefficient, and takes the one whose bound falls most.
 
+The bound treats a feature as if it were only ever 0 or 1, so its step is far too short for one
+with little spread. Newton's step for the same coefficient replaces it whenever that gains more.
+
 A *row* is a class, whose coefficient is its own part of λ, or a group, whose coefficient is η.
 """
 
@@ -21,6 +24,7 @@ MAX_ITER = 100_000
 MAX_ENTRIES = 50_000_000
 EDGE = 1e-13  # a mean this near 0 or 1 counts as there
 ROOT_STEPS = 60
+LONGEST_MOVE = 300  # of a score, so that its exponential stays finite
 
 
 def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
@@ -49,12 +53,12 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
             next_offer = step + max(10, step // 10)  # a certificate costs about ten steps
             if request.progress:
                 request.progress(step, float(falls.clip(0).sum()))
-        fit.change(row, feature, changes[row, feature])
+        fit.change(row, feature, fit.lengthened(row, feature, changes[row, feature]))
         step += 1
 
 
 class _Fit:
-    """The coefficients so far and their densities' means, for features rescaled to [0, 1]."""
+    """The coefficients so far, with their densities and means, for features in [0, 1]."""
 
     def __init__(self, problem: Problem, start: Answer | None) -> None:
         check_size(
@@ -82,6 +86,7 @@ class _Fit:
         if start is not None:
             self.parts = np.vstack([start.class_coef, start.group_coef]) * self.unit * self.free
         self.means = np.empty(problem.means.shape)
+        self.densities = np.empty((problem.n_classes, problem.n_points))
         self._refresh(slice(None))
 
     def change(self, row: int, feature: int, amount: float) -> None:
@@ -93,7 +98,30 @@ class _Fit:
         if self.base is not None:
             scores += self.base.log(classes)
         weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        self.means[classes] = weights @ self.features.T / weights.sum(axis=1, keepdims=True)
+        weights /= weights.sum(axis=1, keepdims=True)
+        self.densities[classes], self.means[classes] = weights, weights @ self.features.T
+
+    def lengthened(self, row: int, feature: int, safe: float) -> float:
+        """Newton's δ for one coefficient, or the bound's ``safe`` δ if that truly gains more."""
+        links, members = self.links, self.links.rows == row
+        classes, reach = links.classes[members], links.reach[members]
+        shares, weights = links.shares[members, 0], links.weights[members, 0]
+        part, width = self.parts[row, feature], self.widths[row, feature]
+        densities, means = self.densities[classes], self.means[classes, feature]
+        moves = reach * (self.features[feature] - means[:, None])
+
+        slope = shares @ means - self.targets[row, feature]
+        curvature = weights @ np.vecdot(densities, moves * moves)
+        pull = curvature * part - slope
+        if not curvature > EDGE:
+            return safe
+        newton = np.sign(pull) * max(abs(pull) - width, 0.0) / curvature - part
+        changes = np.array([safe, newton])
+        if np.abs(changes).max() * reach.max() > LONGEST_MOVE:
+            return safe
+        growth = np.log1p(np.vecdot(densities, np.expm1(changes[:, None, None] * moves)))
+        rises = growth @ weights + slope * changes + width * _lengthening(part, changes)
+        return float(changes[rises.argmin()])
 
     def best_changes(self) -> tuple[Floats, Floats]:
         """For each coefficient, the δ that minimises its bound, and how far the bound falls."""
@@ -107,10 +135,8 @@ class _Fit:
         wanted = self.targets + np.copysign(widths, residuals)
         changes = np.where(binds, links.change_to_reach(logits, wanted, binds), -parts)
 
-        after = parts + changes
-        # Subtracting |parts| from |after| would lose the digits of a small change.
-        longer = np.where(parts * after > 0, np.sign(parts) * changes, abs(after) - abs(parts))
-        rises = links.growth(means, changes) - changes * self.targets + widths * longer
+        rises = links.growth(means, changes) - changes * self.targets
+        rises += widths * _lengthening(parts, changes)
         return changes, -self.importance * rises
 
 
@@ -158,6 +184,12 @@ class _Links:
             unsettled &= np.abs(better - changes) > 1e-4 * np.abs(better) + 1e-15
             changes = better
         return changes  # type: ignore[no-any-return]
+
+
+def _lengthening(parts: Floats, changes: Floats) -> Floats:
+    """|parts + changes| − |parts|, without losing the digits of a small change."""
+    after = parts + changes
+    return np.where(parts * after > 0, np.sign(parts) * changes, abs(after) - abs(parts))
 
 
 def _logit(means: Floats) -> Floats:

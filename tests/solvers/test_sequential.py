@@ -10,8 +10,9 @@ from scipy.special import softmax
 
 import hme_cvx
 from hme_cvx import examples
-from hme_cvx.problem.answer import Request
+from hme_cvx.problem.answer import Answer, Request
 from hme_cvx.solvers import sequential
+from validation.bench.shapes import study
 from validation.random_problems import harsh_problem
 from validation.small_problems import small_problem
 
@@ -22,6 +23,11 @@ def iterates(problem, steps):
         for answer in sequential.iterate(problem, Request(max_iter=steps, every_step=True)):
             found.append(np.vstack([answer.class_coef, answer.group_coef]))
     return found
+
+
+def objective(problem, parts):
+    own, shared = np.split(parts, [problem.n_classes])
+    return hme_cvx.certify(problem, class_coef=own, group_coef=shared, tol=1e9).lower
 
 
 def best_step(problem, parts):
@@ -49,7 +55,11 @@ def test_each_step_is_the_one_whose_bound_falls_most():
     for before, after in pairwise(iterates(problem, 15)):
         place, change = best_step(problem, before)
         assert np.argwhere(after != before).tolist() == [list(place)]
-        assert (after - before)[place] == pytest.approx(change, rel=1e-4)
+        safe = before.copy()
+        safe[place] += change
+        assert objective(problem, after) >= objective(problem, safe) - 1e-8
+        fit = sequential._Fit(problem, Answer(*np.split(before, [problem.n_classes])))
+        assert (fit.best_changes()[0] / fit.unit)[place] == pytest.approx(change, rel=1e-4)
         rows.add(place[0] < problem.n_classes)
     assert rows == {True, False}
 
@@ -57,11 +67,14 @@ def test_each_step_is_the_one_whose_bound_falls_most():
 @pytest.mark.parametrize("seed", range(12))
 def test_no_step_lowers_the_objective_of_a_harsh_problem(seed):
     problem = harsh_problem(seed, max_points=40, max_features=4)
-    lowers = [
-        hme_cvx.certify(problem, class_coef=own, group_coef=shared, tol=1e9).lower
-        for own, shared in (np.split(parts, [problem.n_classes]) for parts in iterates(problem, 25))
-    ]
+    lowers = [objective(problem, parts) for parts in iterates(problem, 25)]
     assert (np.diff(lowers) > -1e-10).all()
+
+
+def test_features_with_little_spread_take_thousands_of_steps_and_no_more():
+    values, samples, groups = study(300, 3, 4, levels=(1, 2), seed=1)
+    problem = hme_cvx.Problem.from_samples(np.hstack([values, values**2]), samples, groups=groups)
+    assert hme_cvx.solve(problem, "sequential", tol=1e-6, max_iter=6000).certificate.gap <= 1e-6
 
 
 def test_every_step_has_true_bounds():
