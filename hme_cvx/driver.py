@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from typing import Literal
 
 from hme_cvx.certificate import certify
-from hme_cvx.certificate.face import face, find_direction
+from hme_cvx.certificate.face import face, find_direction, refuse_out_of_range
 from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Direction, Request
@@ -66,6 +66,7 @@ def solve(
     request = Request(float(tol), max_iter, _start(problem, start), record, progress)
 
     if problem.records is None:
+        refuse_out_of_range(problem)
         # Densities strictly inside the constraints rule out a limit, and are quicker to find
         # than the linear programs are to solve.
         if method == "newton" and problem.widths.all():

@@ -14,7 +14,11 @@ LARGEST_PRICE = 1e6
 
 
 class Anchor(NamedTuple):
-    """Each class's residuals and Σ p ln(p / q0); NaN for a class that no constraint reaches."""
+    """Each row's residuals, and each class's Σ p ln(p / q0).
+
+    A class that no hard constraint reaches has no anchor: its divergence is NaN, and its
+    residuals mean nothing.
+    """
 
     residuals: Floats
     divergences: Floats

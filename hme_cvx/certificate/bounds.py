@@ -121,9 +121,12 @@ def _mixed(densities: Densities, weights: Floats, may_mix: bool) -> Upper:
         if problem.records is not None:  # no need to lean on the allowance
             used = constraints.usage(problem, residual, hard + 1e-300)
         share = float(((1 - start[over]) / (used[over] - start[over])).min())
-        residual = share * residual + (1 - share) * inside.residuals
+        unmixed, own = np.isnan(inside.divergences), slice(problem.n_classes)
+        mixed = share * residual[own] + (1 - share) * inside.residuals[own]
+        mixed[unmixed] = residual[own][unmixed]
+        residual = np.concatenate([mixed, problem.shares @ mixed])
         # Relative entropy is convex, so a mixture's is at most the mixture of the two.
-        others = np.where(np.isnan(inside.divergences), divergences, inside.divergences)
+        others = np.where(unmixed, divergences, inside.divergences)
         divergences = share * divergences + (1 - share) * others
     estimate = float(np.vdot(np.abs(weights), constraints.excess(problem, residual)))
     value = float(problem.importance @ divergences) + constraints.soft_cost(problem, residual)

@@ -1,5 +1,7 @@
 """From an answer in any form to its certificate."""
 
+from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,8 @@ from hme_cvx.certificate import constraints, infer
 from hme_cvx.certificate.bounds import Certificate, lower_bound, upper_bound
 from hme_cvx.certificate.densities import Densities
 from hme_cvx.certificate.face import Face, face, find_direction
-from hme_cvx.errors import InputError
+from hme_cvx.certificate.ties import cheapest_parts
+from hme_cvx.errors import InfeasibleError, InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.answer import Direction
 
@@ -44,19 +47,24 @@ def certify(
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
     given = None if densities is None else _read_densities(problem, densities)
-    if coef is None and class_coef is None:
-        if given is None:
-            raise InputError("certify needs coef, class_coef or densities")
-        if direction is None and not given.all():
+    if not isinstance(tol, float | Real) or not tol >= 0:
+        raise InputError(f"tol must be a number, zero or more, not {tol!r}")
+    if coef is None and class_coef is None and given is None:
+        raise InputError("certify needs coef, class_coef or densities")
+    if direction is None and given is not None and not given.all():
+        with suppress(InfeasibleError):  # the upper bound will be infinite
             direction = find_direction(problem)
     ray = None if direction is None else _read_direction(problem, direction)
     exposed = None if ray is None else face(problem, ray)
     space = problem if exposed is None else problem.restricted(exposed.support)
     if given is not None and coef is None and class_coef is None:
-        coef = infer.coef_from_densities(
-            space, given if exposed is None else given * exposed.support
-        )
-    parts = _read_parts(problem, coef, class_coef, group_coef)
+        on_support = given if exposed is None else given * exposed.support
+        coef, unseen = infer.coef_from_densities(space, on_support)
+        parts = _read_parts(problem, coef, None, group_coef)
+        if group_coef is None:
+            parts = frozen(cheapest_parts(problem, parts, unseen))
+    else:
+        parts = _read_parts(problem, coef, class_coef, group_coef)
     weights = parts * problem.row_importance[:, None]
 
     gibbs = Densities(space, frozen(constraints.total_coef(problem, weights)))
@@ -101,13 +109,12 @@ def certify(
 
 def _cost_of_reaching(exposed: Face, problem: Problem, coef: Floats) -> float:
     """What Q′ loses on the way out to where the points off the support have no weight left."""
-    if exposed.slope >= 0:
+    if exposed.slope >= 0 or exposed.clearance == np.inf:
         return 0.0
     spread = float((np.abs(coef) @ problem.features.ranges).max()) + np.log(problem.n_points)
     if problem.base is not None:
         spread += np.ptp(problem.base.log_weights[problem.base.weights > 0])
-    length = (40 + spread) / exposed.clearance
-    return float(-exposed.slope * length) if length else 0.0
+    return -exposed.slope / exposed.clearance * float(40 + spread)
 
 
 def _table(problem: Problem, argument: str, value: Any, names: tuple[str, ...]) -> Floats:
@@ -124,9 +131,10 @@ def _table(problem: Problem, argument: str, value: Any, names: tuple[str, ...]) 
 def _read_direction(problem: Problem, direction: Any) -> Direction:
     if not isinstance(direction, tuple | list) or len(direction) != 2:
         raise InputError("direction must be a pair, (class_coef, group_coef)")
+    shared = np.zeros(problem.group_widths.shape) if direction[1] is None else direction[1]
     return Direction(
         frozen(_table(problem, "direction.class_coef", direction[0], problem.classes)),
-        frozen(_table(problem, "direction.group_coef", direction[1], problem.groups)),
+        frozen(_table(problem, "direction.group_coef", shared, problem.groups)),
     )
 
 
@@ -147,9 +155,7 @@ def _read_parts(problem: Problem, coef: Any, class_coef: Any, group_coef: Any) -
             raise InputError("class_coef needs group_coef beside it, since there are groups")
         group_coef = np.empty((0, problem.n_features))
     if coef is not None:
-        implied = infer.class_coef_from_coef(problem, coef, group_coef)
-        sizes = (np.abs(coef) + np.abs(class_coef)) * problem.features.ranges
-        apart = np.abs(implied - class_coef) * problem.features.ranges > 1e-6 * (1 + sizes)
+        apart = infer.disagreements(problem, coef, class_coef, group_coef)
         checks.refuse_where("coef", coef, apart, "the sum of class_coef and the groups' parts")
     return frozen(np.concatenate([class_coef, group_coef]))
 
@@ -158,6 +164,7 @@ def _read_densities(problem: Problem, densities: Any) -> Floats:
     densities = checks.by_labels("densities", densities, problem.classes, None)
     table = np.atleast_2d(checks.as_floats("densities", densities))
     table = checks.numbers("densities", table, (problem.n_classes, problem.n_points))
+    checks.refuse_where("densities", table, np.abs(table) > MAX_SCORE, "probabilities")
     inside = table.clip(0)
     if problem.base is not None:
         inside *= np.asarray(problem.base) > 0

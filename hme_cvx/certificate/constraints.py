@@ -1,12 +1,18 @@
 """Each family of constraints from both sides: what it allows in P′ and costs in Q′."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
-from hme_cvx.arrays import Floats, Mask
+from hme_cvx.arrays import Floats, Indices, Mask, frozen
 from hme_cvx.problem import Problem
 
 EPSILON = float(np.finfo(float).eps)
-ROUNDING = 1e-12  # of a feature's range: a residual this small counts as zero
+ROUNDING = 1e-12  # of a feature's size: a residual this small counts as zero
+OUTLYING = 1e3  # times a feature's usual size: values beyond this do not add to its size
+SAMPLED_POINTS = 256
+
+_allowances: WeakKeyDictionary[Problem, Floats] = WeakKeyDictionary()
 
 
 def residuals(problem: Problem, moments: Floats) -> Floats:
@@ -29,8 +35,34 @@ def magnitudes(problem: Problem) -> Floats:
 
 def allowance(problem: Problem) -> Floats:
     """The residual that rounding alone can cause, for each feature. Always positive."""
-    features = problem.features
-    return ROUNDING * magnitudes(problem) + 4 * EPSILON * np.abs(features.origin) + 1e-300
+    known = _allowances.get(problem)
+    if known is None:
+        sizes, origin = magnitudes(problem), np.abs(problem.features.origin)
+        # With records, only a width under the allowance ever leans on it.
+        if problem.records is None or problem.widths.min() <= ROUNDING * sizes.max():
+            leaning = (problem.widths <= ROUNDING * sizes).any(axis=0) | (problem.records is None)
+            chosen = np.flatnonzero(leaning)
+            usual = _usual_sizes(problem, chosen)
+            sizes[chosen] = np.minimum(sizes[chosen], np.where(usual, OUTLYING * usual, np.inf))
+            sizes = np.where(problem.features.ranges > 0, sizes, origin)
+        known = _allowances[problem] = frozen(ROUNDING * sizes + 4 * EPSILON * origin + 1e-300)
+    return known
+
+
+def _usual_sizes(problem: Problem, chosen: Indices) -> Floats:
+    """The median of each feature's distinct sizes above 0, or its largest mean if that is more.
+
+    One wild value, such as a no-data code, must not turn a real residual into rounding.
+    """
+    points = np.arange(problem.n_points)
+    if problem.base is not None:
+        points = points[problem.base.weights.any(axis=0)]
+    points = points[:: len(points) // SAMPLED_POINTS + 1]
+    sizes = np.sort(np.abs(problem.features.columns(chosen, points)), axis=1)
+    ranks = (np.diff(sizes, axis=1, prepend=0) > 0).cumsum(axis=1)
+    middle = (2 * ranks >= ranks[:, -1:]).argmax(axis=1)
+    means = np.abs(problem.means[:, chosen] - problem.features.origin[chosen]).max(axis=0)
+    return np.maximum(sizes[np.arange(len(chosen)), middle], means)  # type: ignore[no-any-return]
 
 
 def hard_widths(problem: Problem) -> Floats:

@@ -1,11 +1,13 @@
 """Limits and infeasibility: the directions along which Q′ never falls."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Mask
+from hme_cvx.arrays import Floats, Mask, frozen
 from hme_cvx.certificate import constraints
+from hme_cvx.certificate.collapse import collapsing_weights
 from hme_cvx.certificate.hull import Hull
 from hme_cvx.errors import InfeasibleError
 from hme_cvx.problem import Problem
@@ -13,7 +15,10 @@ from hme_cvx.problem.answer import Direction
 
 ON_FACE = 1e-9  # of the scores' range: a point this near the top stays in the support
 LEVEL = 64 * constraints.EPSILON  # of the scores' size: a slope this small is rounding
+NEGLIGIBLE = 1e-10  # a mass that the constraints may leave off a limit's support
 MAX_FACES = 50
+
+_directions: WeakKeyDictionary[Problem, Direction | None] = WeakKeyDictionary()
 
 
 class Face(NamedTuple):
@@ -45,10 +50,15 @@ def face(problem: Problem, direction: Direction) -> Face:
         row[records] = True
     slope = float(np.vdot(pull, problem.means - origin) - tops.sum())
     slope -= constraints.hard_penalty(problem, weights)
-    if abs(slope) <= LEVEL * sizes @ (constraints.magnitudes(problem) + np.abs(origin)):
-        slope = 0.0
-    clearance = np.where(support, np.inf, deficits / problem.importance[:, None]).min()
-    return Face(support, slope, float(clearance))
+    clearance = float(np.where(support, np.inf, deficits / problem.importance[:, None]).min())
+    found = Face(support, slope, clearance)
+    level = abs(slope) <= LEVEL * sizes @ (constraints.magnitudes(problem) + np.abs(origin))
+    return found._replace(slope=0.0) if level and not _leaks(problem, found) else found
+
+
+def _leaks(problem: Problem, found: Face) -> bool:
+    """Whether given means lie far enough below the top to keep mass on the next points down."""
+    return problem.records is None and -found.slope > NEGLIGIBLE * found.clearance
 
 
 def find_direction(problem: Problem) -> Direction | None:
@@ -57,8 +67,15 @@ def find_direction(problem: Problem) -> Direction | None:
     Raises:
         InfeasibleError: if no densities meet the constraints.
     """
+    if problem not in _directions:
+        _directions[problem] = _search(problem)
+    return _directions[problem]
+
+
+def _search(problem: Problem) -> Direction | None:
     widths = constraints.hard_widths(problem)
     if problem.records is None:
+        refuse_out_of_range(problem)
         free = np.isfinite(widths)
     else:  # the records' own distribution is strictly inside every positive width
         free = (widths == 0) & (problem.features.ranges > 0)
@@ -73,6 +90,13 @@ def find_direction(problem: Problem) -> Direction | None:
 
     total = np.zeros(widths.shape)
     support = np.array([hull.space(index) for index in range(problem.n_classes)])
+    weights = collapsing_weights(problem, free, support)
+    if weights is not None:
+        if not weights.any():
+            return None
+        found = face(problem, _direction(problem, weights))
+        if found.slope == 0 and found.support.sum() < support.sum():
+            return _direction(problem, weights)
     for _ in range(MAX_FACES):
         # Push the points that are left as far below the top as they will go.
         centres = problem.features.moments(support / support.sum(axis=1, keepdims=True))
@@ -83,7 +107,7 @@ def find_direction(problem: Problem) -> Direction | None:
             break
         weights = total + hull.weights(result.x)
         found = face(problem, _direction(problem, weights))
-        if found.slope < -1e-12 or found.support.sum() >= support.sum():
+        if found.slope < -1e-12 or _leaks(problem, found) or found.support.sum() >= support.sum():
             break
         total, support = weights, found.support
     return _direction(problem, total) if total.any() else None
@@ -112,6 +136,21 @@ def refuse_if_rising(problem: Problem, direction: Direction) -> None:
         )
 
 
+def refuse_out_of_range(problem: Problem) -> None:
+    """Raise ``InfeasibleError`` for a mean beyond its feature's range, which needs no program."""
+    summary, ranges = problem.features.summary, problem.features.ranges
+    has_mass = problem.row_counts[:, None] > 0
+    below = constraints.residuals(problem, summary.lowest)
+    above = -constraints.residuals(problem, summary.highest)
+    room = constraints.hard_widths(problem) + constraints.allowance(problem)
+    beyond = np.argwhere((np.maximum(below, above) > room) & has_mass)
+    if len(beyond):
+        row, column = beyond[0]
+        weights = np.zeros(room.shape)
+        weights[row, column] = np.sign(above - below)[row, column] / (ranges[column] or 1.0)
+        refuse_if_rising(problem, _direction(problem, weights))
+
+
 def _refuse_infeasible(hull: Hull, fall: Floats) -> None:
     # A budget on Σ|t| makes the evidence sparse, so that it names few constraints.
     budget = np.concatenate([np.ones(2 * len(hull.rows)), np.zeros(len(hull.classes))])
@@ -123,4 +162,5 @@ def _refuse_infeasible(hull: Hull, fall: Floats) -> None:
 
 def _direction(problem: Problem, weights: Floats) -> Direction:
     parts = weights / problem.row_importance[:, None]
+    frozen(parts)
     return Direction(parts[: problem.n_classes], parts[problem.n_classes :])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, blocks
+from hme_cvx.arrays import Floats, Mask, blocks
 from hme_cvx.certificate import constraints
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
@@ -11,18 +11,23 @@ MAX_REGRESSION_FEATURES = 3000
 REWEIGHTINGS = 200
 
 
-def coef_from_densities(problem: Problem, densities: Floats) -> Floats:
-    """Regress ln(p / q0) on the features, with an intercept and weights p, where p > 0."""
+def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, list[Floats]]:
+    """Regress ln(p / q0) on the features, with an intercept and weights p, where p > 0.
+
+    Returns:
+        λ; and for each class, as columns, the changes of λ that its density cannot show.
+    """
     check_size(
         "the number of features to infer from densities",
         problem.n_features,
         MAX_REGRESSION_FEATURES,
         "Pass coef= as well.",
     )
-    coef = np.zeros(problem.means.shape)
+    coef: Floats = np.zeros(problem.means.shape)
     priced = np.isfinite(problem.class_widths)
     priced |= problem.shares.T @ np.isfinite(problem.group_widths) > 0
     ranges = problem.features.ranges
+    unseen: list[Floats] = []
     for index, density in enumerate(densities):
         used = np.flatnonzero(priced[index] & (ranges > 0))
         points = np.flatnonzero(density)
@@ -38,10 +43,13 @@ def coef_from_densities(problem: Problem, densities: Floats) -> Floats:
             table *= np.sqrt(density[rows, None])
             triangle = np.asarray(np.linalg.qr(np.vstack([triangle, table]), mode="r"))
         design, target = triangle[1:, 1:-1], triangle[1:, -1]
-        if design.size and np.abs(design).max() > 1e-10:
-            cutoff = 1e-10 / np.abs(design).max()
-            coef[index, used] = np.linalg.lstsq(design, target, cutoff)[0] / ranges[used]
-    return coef
+        left, strengths, right = np.linalg.svd(design)
+        rank = int((strengths > 1e-10).sum())
+        right /= ranges[used]
+        coef[index, used] = (target @ left[:, :rank] / strengths[:rank]) @ right[:rank]
+        unseen.append(np.zeros((problem.n_features, len(used) - rank)))
+        unseen[-1][used] = right[rank:].T
+    return coef, unseen
 
 
 def group_coef_from_coef(problem: Problem, coef: Floats) -> Floats:
@@ -64,6 +72,14 @@ def class_coef_from_coef(problem: Problem, coef: Floats, group_coef: Floats) -> 
     dust = np.abs(own) <= 16 * constraints.EPSILON * np.abs(coef)
     dust |= np.isinf(problem.class_widths) & (np.abs(own) * problem.features.ranges < 1e-6)
     return np.where(dust, 0.0, own)
+
+
+def disagreements(problem: Problem, coef: Floats, class_coef: Floats, group_coef: Floats) -> Mask:
+    """Where λ is not the sum of its parts."""
+    implied, ranges = class_coef_from_coef(problem, coef, group_coef), problem.features.ranges
+    sizes = (np.abs(coef) + np.abs(class_coef)) * ranges
+    apart: Mask = np.abs(implied - class_coef) * ranges > 1e-6 * (1 + sizes)
+    return apart
 
 
 def _split_by_program(problem: Problem, pull: Floats, widths: Floats) -> Floats:

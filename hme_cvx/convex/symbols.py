@@ -11,6 +11,8 @@ from hme_cvx.problem.checks import check_size
 
 MAX_CONES = 100_000  # one for each point and class
 MAX_ENTRIES = 3_000_000  # of the matrix that gives the moments
+SAME = 1e-12  # relative: a mean this near a constant feature's value is that value
+HUGE = 1e3  # times the largest residual that any densities have
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +61,10 @@ class Symbols:
         # A Gaussian term's α is a variance, so it has the feature's units squared.
         beta = problem.widths / unit ** (2 if problem.constraint == "gaussian" else 1)
         constrained = np.isfinite(problem.class_widths) | (problem.counts[:, None] > 0)
-        says_nothing = (ranges == 0) & ~(offsets * constrained).any(axis=0)
-        dropped = np.isinf(beta) | says_nothing
+        differs = (np.abs(offsets) > SAME * np.abs(origin)) & constrained
+        dropped = np.isinf(beta) | ((ranges == 0) & ~differs.any(axis=0))
+        if problem.constraint == "box":  # a huge width never binds, and would defeat the solver
+            dropped |= beta > HUGE * (1 + np.abs(offsets).max(axis=0) / unit)
         q0 = np.ones((problem.n_classes, problem.n_points))
         if problem.base is not None:
             q0 = np.asarray(problem.base)

@@ -17,7 +17,7 @@ from hme_cvx.problem.features import DenseFeatures, Features
 def read_features(features: Any, names: Any) -> Features:
     if not isinstance(features, Features):
         return DenseFeatures(features, names)
-    if names is not None and tuple(names) != features.names:
+    if names is not None and checks.distinct_names("feature_names", names) != features.names:
         raise InputError("feature_names cannot rename a Features object, which has its own names")
     return features
 
@@ -38,7 +38,10 @@ def read_samples(samples: Any, n_points: int) -> tuple[tuple[str, ...], tuple[In
     return classes, tuple(records)
 
 
-def read_means(means: Any, features: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
+def read_means(
+    means: Any, features: tuple[str, ...], counts: Any
+) -> tuple[tuple[str, ...], Floats]:
+    """The classes and their means. Rows without names take those of ``counts``, if it has any."""
     n_features = len(features)
     means = checks.by_labels("means", means, None, features)
     if isinstance(means, Mapping):
@@ -52,9 +55,21 @@ def read_means(means: Any, features: tuple[str, ...]) -> tuple[tuple[str, ...], 
         table = np.atleast_2d(checks.numbers("means", means))
         labels = means.index if hasattr(means, "columns") else range(len(table))
         classes = checks.distinct_names("means", labels)
+        if checks.is_named(counts) and list(labels) == list(range(len(counts))):
+            named = checks.distinct_names("counts", counts.keys())
+            classes = classes if set(named) == set(classes) else named
     if not classes:
         raise InputError("means must hold at least one class")
-    return classes, checks.numbers("means", table, (len(classes), n_features))
+    table = checks.numbers("means", table, (len(classes), n_features))
+    huge = np.abs(table) > checks.MAX_MAGNITUDE
+    checks.refuse_where("means", table, huge, f"at most {checks.MAX_MAGNITUDE:g} in size")
+    return classes, table
+
+
+def read_counts(counts: Any, classes: tuple[str, ...]) -> Floats:
+    counts = 1 if counts is None else counts
+    each = [counts] * len(classes) if np.isscalar(counts) else counts
+    return checks.each_class("counts", each, classes)
 
 
 def _by_feature(name: str, row: Any, features: tuple[str, ...]) -> Floats:
@@ -75,6 +90,9 @@ def read_importance(importance: Any, classes: tuple[str, ...], counts: Floats) -
             )
         raise InputError(f"importance must be positive, but is 0 for {name!r}")
     total = weights.sum()
+    if importance is not None and weights.min() < total / checks.MAX_MAGNITUDE:
+        name = classes[int(weights.argmin())]
+        raise InputError(f"importance is too small to compute with for {name!r}")
     # Weights that already sum to 1 keep their bits, so a problem survives a round trip.
     return frozen(weights.copy() if abs(total - 1) < 1e-13 else weights / total)
 

@@ -33,8 +33,8 @@ class Base:
             base = [base.weights[index] for index in base.row_of]
         elif isinstance(base, Mapping):
             base = checks.in_order("base", base, classes)
-        elif not (isinstance(base, list) and base and np.ndim(base[0])):
-            if np.ndim(base) == 2:
+        elif not (isinstance(base, list) and base and checks.as_floats("base", base[0]).ndim):
+            if getattr(base, "ndim", None) == 2:
                 base = checks.by_labels("base", base, classes, None)
             table = checks.as_floats("base", base)
             base = list(table) if table.ndim == 2 else [table] * len(classes)

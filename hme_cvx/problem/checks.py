@@ -8,6 +8,7 @@ import numpy as np
 from hme_cvx.arrays import Floats, Mask
 from hme_cvx.errors import InputError
 
+MAX_MAGNITUDE = 1e100  # squares and their sums must stay finite
 MAX_POINTS_BY_CLASSES = 2_000_000_000
 MAX_CONSTRAINTS = 20_000_000
 MAX_GROUPS_BY_CLASSES = 50_000_000
@@ -63,7 +64,10 @@ def numbers(
 
 def distinct_names(argument: str, names: Iterable[Any]) -> tuple[str, ...]:
     """The names as text, each used once."""
-    result = tuple(map(str, names))
+    try:
+        result = tuple(map(str, names))
+    except TypeError:
+        raise InputError(f"{argument} must be a list of names, not {names!r}") from None
     if len(set(result)) < len(result):
         repeated = next(name for name in result if result.count(name) > 1)
         raise InputError(f"{argument} uses the name {repeated!r} twice")
@@ -116,4 +120,6 @@ def in_order(
 def each_class(argument: str, value: Any, classes: Sequence[str]) -> Floats:
     """One non-negative number for each class, from a sequence or a mapping."""
     listed = in_order(argument, value, classes) if is_named(value) else value
-    return numbers(argument, listed, (len(classes),), nonnegative=True)
+    result = numbers(argument, listed, (len(classes),), nonnegative=True)
+    refuse_where(argument, result, result > MAX_MAGNITUDE, f"at most {MAX_MAGNITUDE:g}")
+    return result

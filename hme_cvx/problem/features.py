@@ -10,9 +10,8 @@ import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks, frozen
 from hme_cvx.errors import InputError
+from hme_cvx.problem.checks import MAX_MAGNITUDE as MAX_MAGNITUDE
 from hme_cvx.problem.checks import as_floats, distinct_names, refuse_where
-
-MAX_MAGNITUDE = 1e100  # squares and their sums must stay finite
 
 
 class Summary(NamedTuple):

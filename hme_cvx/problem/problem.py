@@ -128,19 +128,17 @@ class Problem(Shown):
 
         Args:
             means: a mapping from class to its means, or an array (n_classes, n_features) whose
-                classes are named "0", "1" and so on.
-            counts: each class's number of records, which sets its share of its groups. 1 each
-                by default.
+                classes take their names from ``counts``, or else are "0", "1" and so on.
+            counts: each class's number of records, which sets its share of its groups: a
+                sequence, a mapping, or one number for all. 1 by default.
             variances: like ``means``; the safe and section 6 rules need them.
 
         The other arguments are those of ``from_samples``.
         """
         table = arguments.read_features(features, feature_names)
-        classes, given = arguments.read_means(means, table.names)
+        classes, given = arguments.read_means(means, table.names, counts)
         hierarchy = _hierarchy_within_limits(table, classes, groups)
-        counts = checks.each_class(
-            "counts", np.ones(len(classes)) if counts is None else counts, classes
-        )
+        counts = arguments.read_counts(counts, classes)
         if variances is not None:
             variances = checks.by_labels("variances", variances, classes, table.names)
             variances = checks.numbers("variances", variances, given.shape, nonnegative=True)
@@ -161,9 +159,9 @@ class Problem(Shown):
         self, widths: Rule | None = None, *, class_widths: Any = None, group_widths: Any = None
     ) -> Problem:
         """The same data with other widths, given as to ``from_samples``."""
-        if self.constraint not in _CONSTRAINTS:
+        if not isinstance(self.constraint, str) or self.constraint not in _CONSTRAINTS:
             raise InputError(f"constraint must be one of {_CONSTRAINTS}, not {self.constraint!r}")
-        if widths is not None and (not callable(widths) or widths in (safe, section6, theorem3)):
+        if widths is not None and (not callable(widths) or widths in _RULE_MAKERS):
             raise InputError(
                 "widths must be a rule such as hme_cvx.widths.safe(0.3); "
                 "give numbers as class_widths= and group_widths="
@@ -303,6 +301,7 @@ class Problem(Shown):
 
 
 _CONSTRAINTS = get_args(Constraint)
+_RULE_MAKERS: tuple[object, ...] = (safe, section6, theorem3)
 
 
 def _hierarchy_within_limits(

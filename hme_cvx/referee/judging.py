@@ -88,10 +88,7 @@ def _contradiction(problem: Problem, answer: Submission) -> str:
         shared = (
             np.zeros((0, problem.n_features)) if answer.group_coef is None else answer.group_coef
         )
-        implied = infer.class_coef_from_coef(problem, answer.coef, shared)
-        ranges = problem.features.ranges
-        sizes = (np.abs(answer.coef) + np.abs(answer.class_coef)) * ranges
-        apart = np.argwhere(np.abs(implied - answer.class_coef) * ranges > 1e-6 * (1 + sizes))
+        apart = np.argwhere(infer.disagreements(problem, answer.coef, answer.class_coef, shared))
         if len(apart):
             name, feature = problem.classes[apart[0, 0]], problem.feature_names[apart[0, 1]]
             return (

@@ -89,7 +89,7 @@ def test_perturbed_coefficients(seed, log_size, noise_seed, with_groups):
     group_coef = solution.group_coef + 10**log_size * rng.normal(size=(2, 2))
     certificate = certify(problem, coef=coef, group_coef=group_coef if with_groups else None)
     check(seed, certificate, gibbs(problem, coef))
-    assert 0 < optimum - certificate.lower + SLSQP_ERROR
+    assert optimum - certificate.lower + SLSQP_ERROR > 0
     assert np.isfinite(certificate.gap)
 
 

@@ -169,3 +169,30 @@ def test_a_rule_checks_its_argument(rule, value):
 def test_a_problem_past_the_limit_is_refused_with_both_numbers():
     with pytest.raises(InputError, match="2,100,000,000, over the limit of 2,000,000,000"):
         Problem.from_samples(np.zeros((1_000_000, 1)), {index: [0] for index in range(2100)})
+
+
+def test_counts_may_name_the_rows_of_means_or_be_one_number():
+    features, means = [[0.0], [1.0]], [[0.2], [0.6]]
+    named = Problem.from_means(features, means, counts={"b": 3, "a": 4}, class_widths=0)
+    assert (named.classes, named.counts.tolist()) == (("b", "a"), [3, 4])
+    numbered = Problem.from_means(features, means, counts={1: 3, 0: 4}, class_widths=0)
+    assert (numbered.classes, numbered.counts.tolist()) == (("0", "1"), [4, 3])
+    assert Problem.from_means(features, means, counts=5, class_widths=0).counts.tolist() == [5, 5]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"base": ([1, 2], [3])},
+        {"base": [[[1], 2], [3]]},
+        {"feature_names": 3},
+        {"constraint": np.ones(3)},
+        {"importance": [1e308, 1e308]},
+        {"importance": [1e-300, 1e90]},
+        {"counts": [1e308, 1e308]},
+        {"means": [[1e200], [0]]},
+    ],
+)
+def test_ragged_and_extreme_arguments_are_named(given):
+    with pytest.raises(InputError, match=next(iter(given))):
+        Problem.from_means([[0.0], [1.0]], **{"means": [[0.2], [0.6]], "class_widths": 0} | given)

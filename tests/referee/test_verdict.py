@@ -3,10 +3,11 @@
 from math import log
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logsumexp, softmax
 
-from hme_cvx import ConvergenceError, InputError, solve
+from hme_cvx import ConvergenceError, InputError, Problem, solve
 from hme_cvx.referee import judge, measure, suite
 from validation.peers import faulty
 from validation.random_problems import random_problem
@@ -205,3 +206,12 @@ def test_a_price_on_a_dropped_constraint_is_named():
 def test_bad_arguments_are_named(arguments, named):
     with pytest.raises(InputError, match=named):
         judge(problem_of("die"), **arguments)
+
+
+def test_labelled_tables_are_matched_by_name():
+    problem = suite.case("two-birds").problem
+    coef = solve(problem).coef
+    frame = pd.DataFrame(coef, index=problem.classes, columns=problem.feature_names)
+    assert judge(problem, coef=frame.iloc[::-1, ::-1]).passed
+    die = Problem.from_means(np.arange(1.0, 7)[:, None], [4.5], class_widths=0)
+    assert judge(die, coef={0: [0.371049]}).passed

@@ -11,7 +11,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
-from hme_cvx.problem.checks import refuse_where
+from hme_cvx.problem.checks import by_labels, refuse_where
 
 _INFINITY = ("inf", "+inf", "infinity", "+infinity")
 
@@ -81,9 +81,13 @@ def read(
     key: str, value: Any, rows: Axis, columns: Axis, layout: str | None, infinite: bool
 ) -> tuple[Floats, str]:
     """The table, and what it shows of how it was written: "columns", "square" or nothing."""
+    if hasattr(value, "iloc"):
+        row_names = columns.names if value.ndim == 1 and rows.length == 1 else rows.names
+        value = by_labels(key, value, row_names or None, columns.names or None)
     if hasattr(value, "__array__"):
         value = np.asarray(value).tolist()
     if isinstance(value, Mapping):
+        value = {str(name): entry for name, entry in value.items()}
         by_column = set(value) == set(columns.names) != set(rows.names)
         value = by_name(key, value, columns if by_column else rows)
         layout = "columns" if by_column else "rows"
