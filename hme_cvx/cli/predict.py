@@ -30,12 +30,15 @@ def run(args: argparse.Namespace) -> int:
     with (
         progress("predicting") as show,
         whole_file(args.out) as draft,
-        draft.open("w", encoding="utf-8", newline="") as out,
+        draft.open("wb") as out,
     ):
-        print(*text_lines([[*args.keep, *predictor.species]]), file=out)
+        (header,) = text_lines([[*args.keep, *predictor.species]])
+        out.write(f"{header}\n".encode())
         for sites in read_sites(args.sites, predictor, shared.csv_format(args, predictor)):
-            text = number_lines(predict_table(predictor, sites, output, clamp, tally))
-            print(_with_kept(sites, args.keep, text) if args.keep else text, file=out)
+            lines = number_lines(predict_table(predictor, sites, output, clamp, tally))
+            if args.keep:
+                lines = _with_kept(sites, args.keep, lines)
+            out.write(b"\n".join([*lines, b""]))
             show(f"{tally.sites:,} sites")
     shared.report(tally.notes())
     species = counted(len(predictor.species), "species")
@@ -44,9 +47,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _with_kept(sites: Table, keep: list[str], text: str) -> str:
+def _with_kept(sites: Table, keep: list[str], lines: list[bytes]) -> list[bytes]:
     columns = [sites.column(name) for name in keep]
     for name, column in zip(keep, columns, strict=True):
         sites.check_decoded("".join(column), f"column {name!r}")
-    lines = zip(text_lines(zip(*columns, strict=True)), text.split("\n"), strict=True)
-    return "\n".join(map(",".join, lines))
+    kept = text_lines(zip(*columns, strict=True))
+    return [b"%s,%s" % (start.encode(), line) for start, line in zip(kept, lines, strict=True)]

@@ -37,6 +37,7 @@ class Tally:
 
     sites: int = 0
     missing: int = 0
+    padding: int = 0
     unseen: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def notes(self) -> list[str]:
@@ -47,6 +48,11 @@ class Tally:
         ]
         if self.missing:
             notes.append(f"no prediction for {counted(self.missing, 'row')} with a missing value")
+        if self.padding:
+            notes.append(
+                f"passed over {counted(self.padding, 'empty row')} at the end of the file; "
+                "if they are sites, write NA in them"
+            )
         return notes
 
 
@@ -63,6 +69,7 @@ def predict_table(
     values = read_values(sites, predictor.variables, tally.unseen)
     complete = ~np.isnan(values).any(axis=0)
     tally.sites += len(sites)
+    tally.padding += sites.padding
     tally.missing += len(sites) - int(complete.sum())
     if complete.all():
         return predictor.predict_values(values, output, clamp)

@@ -64,3 +64,10 @@ def test_java_maxents_predictions(maxent_runs, folder, lambdas, sites, java, opt
     folder.run(f"predict {files} --out out.csv {options}")
     expected = np.array(pd.read_csv(maxent_runs / f"{java}.csv").iloc[:, -1])
     assert_allclose(pd.read_csv("out.csv")[lambdas[-5:]][: len(expected)], expected, rtol=2e-5)
+
+
+def test_empty_rows_at_the_end_are_counted(study, folder):
+    folder.fit(*study)
+    predictions = folder.predict("temp,rain\n1,900\nNA,NA\n,\n2,NA\n3,900\n,\n,\n")
+    assert predictions.owl.isna().tolist() == [False, True, True, True, False]
+    assert "passed over 2 empty rows at the end" in folder.printed

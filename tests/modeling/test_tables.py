@@ -143,7 +143,7 @@ def test_two_spellings_of_a_label_are_refused(slip):
 
 @given(st.lists(st.floats(), min_size=2))
 def test_written_numbers_keep_every_bit(numbers):
-    cells = number_lines(np.array([numbers])).split(",")
+    cells = number_lines(np.array([numbers]))[0].decode().split(",")
     np.testing.assert_array_equal([float(cell or "nan") for cell in cells], numbers)
 
 

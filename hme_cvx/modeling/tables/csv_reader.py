@@ -9,7 +9,7 @@ import os
 import sys
 from array import array
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, product
 
 import numpy as np
@@ -125,7 +125,7 @@ def _blocks(
     label = name_key(cells[-width]).rstrip(":")
     if label in _TOTALS and cells[::width].count(cells[-width]) == 1:
         raise InputError(f"{source}, line {lines[-1] + skipped}: remove this row of totals")
-    yield table()
+    yield replace(table(), padding=len(empty_lines))
 
 
 def _find_header(

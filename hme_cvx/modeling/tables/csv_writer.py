@@ -4,8 +4,8 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 
-import msgspec
 import numpy as np
+import orjson
 
 from hme_cvx.arrays import Floats
 from hme_cvx.modeling.tables.csv_reader import FilePath
@@ -36,16 +36,17 @@ def text_lines(rows: Iterable[Sequence[object]]) -> list[str]:
     return [writer.writerow(map(inert, row))[:-4] for row in rows]
 
 
-def number_lines(values: Floats) -> str:
-    """Lines of CSV, with no end on the last. A NaN is empty, or NA where it is the whole line."""
-    if np.isinf(values).any():
-        text = repr(values.tolist()).replace(" ", "").replace("nan", "null")
-    else:
-        # JSON's numbers are CSV's, and this encoder is several times quicker than repr.
-        text = msgspec.json.encode(values.tolist()).decode()
-    if np.isnan(values).any():
-        text = text.replace("null", "" if values.shape[1] > 1 else "NA")
-    return text[2:-2].replace("],[", "\n")
+def number_lines(values: Floats) -> list[bytes]:
+    """A line of CSV for each row. A NaN is empty, or NA where it is the whole line."""
+    values = np.ascontiguousarray(values)
+    # JSON's numbers are CSV's, and this encoder is many times quicker than repr.
+    lines = [orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for row in values]
+    gap = b"" if values.shape[1] > 1 else b"NA"
+    for row in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
+        lines[row] = lines[row].replace(b"null", gap)
+    for row in np.flatnonzero(np.isinf(values).any(axis=1)).tolist():  # JSON has no infinity
+        lines[row] = ",".join(map(repr, values[row].tolist())).encode().replace(b"nan", gap)
+    return lines
 
 
 def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -52,6 +52,8 @@ def as_table(
 
 
 def _matrix(argument: str, data: Any) -> Any:
+    if hasattr(data, "toarray"):
+        raise InputError(f"{argument} is sparse, which is not supported: pass {argument}.toarray()")
     try:
         matrix = np.asanyarray(data)
     except ValueError:

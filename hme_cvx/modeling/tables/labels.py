@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.tables.numerals import MISSING_WORDS
-from hme_cvx.modeling.tables.table import Table, as_label
+from hme_cvx.modeling.tables.table import Table, is_nodata
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
@@ -18,7 +18,10 @@ def in_order(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def is_missing(label: str, nodata: float | None) -> bool:
-    return label.lower() in MISSING_WORDS or (nodata is not None and label == as_label(nodata))
+    try:
+        return label.lower() in MISSING_WORDS or bool(is_nodata(float(label), nodata))
+    except ValueError:
+        return False
 
 
 def levels(labels: Iterable[str], nodata: float | None) -> tuple[str, ...]:

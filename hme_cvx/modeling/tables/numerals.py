@@ -13,7 +13,9 @@ import numpy as np
 from hme_cvx.arrays import Floats
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
+_COMMON_GAPS = dict.fromkeys(("", "NA", "N/A", "#N/A", "null", "NULL"), "nan")
 _CELLS_TO_JUDGE_BY = 500
 _SPELLINGS = {
     mark: re.compile(
@@ -31,6 +33,12 @@ def readings(cell: str) -> dict[str, float]:
         for mark, spelling in _SPELLINGS.items()
         if spelling.fullmatch(text) and re.match(r"\W*\d", text)
     }
+
+
+def are_truth_values(cells: Iterable[str]) -> bool:
+    """Whether the cells that are not missing are all TRUE or FALSE, which stand for 1 and 0."""
+    words = {cell.strip().lower() for cell in set(cells)} - MISSING_WORDS
+    return bool(words) and words <= TRUTH_VALUES.keys()
 
 
 class Numerals(NamedTuple):
@@ -56,13 +64,16 @@ class Numerals(NamedTuple):
         return len(self.marks) == 1
 
     def parse_plain(self, cells: Sequence[str]) -> Floats:
-        """The fast path. Raises ValueError unless every cell is a plain number."""
+        """The fast path. Raises ValueError unless every cell is a plain number or gap."""
         if self.marks not in ("", "."):
             text = "\n".join(cells)
             if "." in text or ("," in text and self.marks != ",") or text.count("\n") >= len(cells):
                 raise ValueError
             cells = text.replace(",", ".").split("\n")
-        return np.array(cells, dtype=float)
+        try:
+            return np.array(cells, dtype=float)
+        except ValueError:
+            return np.array([_COMMON_GAPS.get(cell, cell) for cell in cells], dtype=float)
 
     def parse(self, cell: str) -> float:
         """One cell; NaN if it is missing. Raises ValueError with the cause."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Indices
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.tables.numerals import Numerals
+from hme_cvx.modeling.tables.numerals import TRUTH_VALUES, Numerals, are_truth_values
 from hme_cvx.modeling.wording import quoted
 from hme_cvx.problem.features import MAX_MAGNITUDE
 
@@ -43,6 +43,18 @@ def as_label(value: object) -> str:
     return text
 
 
+def is_nodata(values: Any, nodata: float | None) -> Any:
+    """Whether a number, or each in an array, is a code for "no data".
+
+    GIS programs also write the end of single precision's range, and round codes to that precision.
+    """
+    found = (values < -3.39e38) & (values > -3.41e38)
+    if nodata is None:
+        return found
+    with np.errstate(over="ignore"):
+        return found | (values == nodata) | (values == float(np.float32(nodata)))
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns of text or of numbers.
@@ -56,6 +68,7 @@ class Table:
         named: false for an array, whose ``names`` are made up.
         declared_labels: the columns whose type says that they are categories.
         nodata: the number that stands for a missing value.
+        padding: how many rows with no values were passed over at the end of the file.
     """
 
     source: str
@@ -67,6 +80,7 @@ class Table:
     declared_labels: tuple[str, ...] = ()
     nodata: float | None = NODATA
     numerals: Numerals = field(default_factory=Numerals)
+    padding: int = 0
 
     def __len__(self) -> int:
         return len(self.places)
@@ -87,12 +101,15 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name_key(name) in self._keys
 
-    def require(self, names: Iterable[str], advice: str = "") -> None:
-        """Refuse, naming every column that is absent."""
-        names = list(names)
-        # A column that one name matches exactly cannot also stand in for a near name.
+    def present(self, names: Sequence[str]) -> list[str]:
+        """Those that have a column. One that a name matches exactly serves for no near name."""
         spare = {name_key(own) for own in self.names if own not in names}
-        if absent := [one for one in names if one not in self.names and name_key(one) not in spare]:
+        return [name for name in names if name in self.names or name_key(name) in spare]
+
+    def require(self, names: Sequence[str], advice: str = "") -> None:
+        """Refuse, naming every column that is absent."""
+        present = self.present(names)
+        if absent := [name for name in names if name not in present]:
             for name in self.names:
                 self.check_decoded(name, "header")
             raise InputError(
@@ -118,10 +135,7 @@ class Table:
         values = (
             self._parsed(column, name, advice) if isinstance(column, list) else column.astype(float)
         )
-        if self.nodata is not None:
-            values[values == self.nodata] = np.nan
-        # GIS programs also write the end of single precision's range for "no data".
-        values[(values < -3.39e38) & (values > -3.41e38)] = np.nan
+        values[is_nodata(values, self.nodata)] = np.nan
         if (huge := np.abs(values) > MAX_MAGNITUDE).any():
             row = int(huge.argmax())
             raise InputError(f"{self.place(row, name)}: {values[row]} is infinite or too large")
@@ -133,6 +147,8 @@ class Table:
                 return self.numerals.parse_plain(cells)
         except ValueError:
             pass
+        if are_truth_values(cells):
+            return np.array([TRUTH_VALUES.get(cell.strip().lower(), np.nan) for cell in cells])
         value_of = {}
         for cell in dict.fromkeys(cells):
             try:
