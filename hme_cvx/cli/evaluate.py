@@ -12,7 +12,7 @@ from hme_cvx.modeling.prediction import Tally
 from hme_cvx.modeling.survey import SurveyScore, score_survey
 from hme_cvx.modeling.tables import read_csv
 from hme_cvx.modeling.tables.csv_writer import write_csv
-from hme_cvx.modeling.wording import counted
+from hme_cvx.modeling.wording import counted, quoted
 
 _FOR_SURVEYS = {"survey", "clamp", "without"}
 _FOR_BOTH = {"first", "second", "out", "nodata", "decimal", "encoding"}
@@ -80,6 +80,10 @@ def _score_survey(args: argparse.Namespace) -> None:
     _, clamp = shared.prediction_choices(args, predictor)
     scores = score_survey(predictor, sites, survey, clamp, tally)
     shared.report(tally.notes())
+    scored = {score.species for score in scores}
+    if absent := [name for name in predictor.species if name not in scored]:
+        count = counted(len(absent), "species")
+        shared.report([f"{args.survey} has no column for {count}, such as {quoted(absent[:3])}"])
     areas = [score.auc for score in scores if not np.isnan(score.auc)]
     if not areas:
         raise InputError(f"{args.survey}: no species has both presences and absences")
@@ -140,4 +144,6 @@ def _describe(scores: CrossValidation) -> None:
     if n_single := len(scores.species) - n_scored:
         shared.say(f"{counted(n_single, 'species')} with one record trained but went unscored")
     shared.say(f"best: hierarchy {scores.hierarchies[best]}, beta {scores.best_beta(best):g}")
+    if len(scores.betas) > 1 and scores.best_beta(best) in scores.betas[[0, -1]]:
+        shared.say("that beta is at an end of those tried; a better one may lie beyond (--betas)")
     shared.say(f"every fit certified to a gap of {scores.gap:.1e}")

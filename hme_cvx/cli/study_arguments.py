@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.groups import ALL_SPECIES
+from hme_cvx.modeling.importance import IMPORTANCE_RULES, read_importance
 from hme_cvx.modeling.model import Model
 from hme_cvx.modeling.model_file import load
 from hme_cvx.modeling.outputs import OUTPUTS, Output
@@ -101,10 +102,10 @@ def read_study_files(
         column = presences.names[0]
     presences.require([column], "Name the species column with --species")
     importance = args.importance
-    if importance not in ("empirical", "equal"):
+    if importance not in IMPORTANCE_RULES:
         if not os.path.exists(importance):
             raise InputError(f"--importance must be empirical, equal or a file: {importance!r}")
-        importance = _importance(read_csv(importance, ["importance"], form), column)
+        importance = read_importance(read_csv(importance, ["importance"], form), column)
     settings = Settings(
         features=args.features,
         beta=beta,
@@ -132,15 +133,6 @@ def read_study_files(
 def _is_swd(table: Table) -> bool:
     """Whether the columns are a label and two coordinates, then the rest."""
     return len(table.names) > 3 and set(table.names[1:3]) <= set(coordinates(table))
-
-
-def _importance(table: Table, column: str) -> dict[str, float]:
-    species = table.labels(column if column in table else "species")
-    given: dict[str, float] = {}
-    for row, (name, value) in enumerate(zip(species, table.numbers("importance"), strict=True)):
-        if name and (not value > 0 or given.setdefault(name, value) != value):
-            raise InputError(f"{table.place(row)}: {name!r} needs one importance, above 0")
-    return given
 
 
 def add_prediction_arguments(parser: argparse.ArgumentParser, *, with_output: bool) -> None:

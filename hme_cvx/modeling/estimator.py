@@ -19,7 +19,7 @@ from hme_cvx.modeling.model import Model
 from hme_cvx.modeling.outputs import Output, checked_output
 from hme_cvx.modeling.roles import Columns
 from hme_cvx.modeling.scores import score_new_records
-from hme_cvx.modeling.settings import Settings
+from hme_cvx.modeling.settings import Settings, checked_switch
 from hme_cvx.modeling.study import Study, read_study
 from hme_cvx.modeling.tables import NODATA
 from hme_cvx.modeling.wording import warn
@@ -47,14 +47,14 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         """
         given = self.get_params(deep=False)
         settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
-        output = checked_output(self.output)
+        output, clamp = checked_output(self.output), checked_switch("clamp", self.clamp)
         inputs = Inputs.read(X, y, background, self.nodata)
         study = self._read_study(inputs, background_weights)
         warn(study.notes)
         settings = self._tuned(study, settings, inputs)
         model, self.solution_ = fitting.fit(study, settings)
-        self.model_ = replace(model, output=output, clamp=self.clamp, nodata=self.nodata)
-        self._study = study
+        self.model_ = replace(model, output=output, clamp=clamp, nodata=self.nodata)
+        self._study = study.with_seen_categories(settings.target_group)
         self.species_ = self.classes_ = inputs.as_given(study.species)
         self.coef_, self.class_coef_ = model.coef, model.class_coef
         self.groups_, self.group_coef_ = study.grouping.groups, model.group_coef
@@ -91,7 +91,7 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
             ),
             hierarchy=self.hierarchy,
             weights=weights,
-            one_per_site=self.one_per_site,
+            one_per_site=checked_switch("one_per_site", self.one_per_site),
             reserved=[name for one in self._compared().values() for name in taxonomy_columns(one)],
         )
 
@@ -107,7 +107,8 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         if (self.model_.output, self.model_.clamp) == (self.output, self.clamp):
             return self.model_
-        return replace(self.model_, output=checked_output(self.output), clamp=self.clamp)
+        output, clamp = checked_output(self.output), checked_switch("clamp", self.clamp)
+        return replace(self.model_, output=output, clamp=clamp)
 
     def predict(
         self,
@@ -173,7 +174,8 @@ class HierarchicalMaxent(MaxentEstimator):
             paper's), ``"maxent"`` (Java Maxent's), or a rule from ``hme_cvx.widths``. By default
             safe, or tapered with ``target_group``.
         n_knots: hinge and threshold knots for each variable, evenly spaced.
-        importance: ``"empirical"``, ``"equal"``, or a mapping from species to a positive number.
+        importance: ``"empirical"``, ``"equal"``, a mapping from species to a positive number, or
+            a data frame with the columns ``species`` and ``importance``.
         target_group: whether each species' sample space is the sites where its group was
             recorded, in place of the background.
         weights: the column that holds each site's sampling effort.

@@ -32,6 +32,8 @@ class Inputs:
         if not isinstance(nodata, Real | None):
             raise InputError(f"nodata must be a number or None, not {nodata!r}")
         y = "species" if y is None else y
+        if getattr(y, "shape", ())[1:] == (1,):  # a table of one column
+            y = y[next(iter(y.columns))] if hasattr(y, "columns") else np.ravel(y)
         column = y if isinstance(y, str) else str(getattr(y, "name", None) or "species")
         table = as_table("X", X, [column], nodata)
         owner = table if isinstance(y, str) else as_table("y", {column: y})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from hme_cvx.errors import InputError
 from hme_cvx.modeling.features import TermFeatures
 from hme_cvx.modeling.features.candidates import candidates
 from hme_cvx.modeling.groups import Groups
+from hme_cvx.modeling.importance import importance_of
 from hme_cvx.modeling.model import Bounds, Group, Model, Scale
 from hme_cvx.modeling.sample_space import SampleSpace
 from hme_cvx.modeling.settings import Settings
 from hme_cvx.modeling.study import Study
-from hme_cvx.modeling.tables.table import as_label
 from hme_cvx.modeling.wording import quoted
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
@@ -62,7 +62,7 @@ class Training:
             dict(zip(study.species, samples, strict=True)),
             groups=groups,
             widths=self.settings.rule(self.terms),
-            importance=_importance(self.settings.importance, len(study.species)),
+            importance=importance_of(self.settings.importance, study.species),
             base=self.space.base,
         )
 
@@ -80,14 +80,6 @@ class Training:
         if solution.direction is not None:
             raise InputError(_why_no_finite_fit(problem, np.vstack(solution.direction)))
         return solution
-
-
-def _importance(importance: Any, n_species: int) -> Any:
-    if isinstance(importance, str):
-        return np.ones(n_species) if importance == "equal" else None
-    if hasattr(importance, "items"):
-        return {as_label(name): value for name, value in importance.items()}
-    return importance
 
 
 def _why_no_finite_fit(problem: Problem, direction: Floats) -> str:
@@ -109,6 +101,7 @@ def fit(
 
     ``groups`` replace the study's in the constraints, but not in the choice of target groups.
     """
+    study = study.with_seen_categories(settings.target_group)
     training = Training(study, settings)
     problem = training.problem(study.grouping.groups if groups is None else groups)
     solution = training.solve(problem, progress=progress)
@@ -145,6 +138,7 @@ def fit(
             "importance": settings.importance if isinstance(settings.importance, str) else "given",
             "target_group": bool(settings.target_group),
             "weighted": study.weights is not None,
+            "tol": float(settings.tol),
             "n_points": values.shape[1],
         },
         inputs=study.inputs,
@@ -153,14 +147,15 @@ def fit(
 
 
 def _groups(problem: Problem, solution: Solution) -> dict[str, Group]:
-    groups = {}
+    groups, membership = {}, problem.hierarchy.membership
     for index, name in enumerate(problem.groups):
-        members = np.flatnonzero(problem.hierarchy.membership[index])
+        members = np.flatnonzero(membership[index])
         importance_within = problem.importance[members] / problem.group_importance[index]
         factors = problem.shares[index, members] / importance_within
-        eta = solution.group_coef[index] + 0.0
-        scale = _scale(problem, solution.coef[members] - np.outer(factors, eta), members)
-        groups[name] = Group(members, eta, factors, scale)
+        same_members = (membership == membership[index]).all(axis=1)
+        shared = np.outer(factors, solution.group_coef[same_members].sum(axis=0))
+        scale = _scale(problem, solution.coef[members] - shared, members)
+        groups[name] = Group(members, solution.group_coef[index] + 0.0, factors, scale)
     return groups
 
 

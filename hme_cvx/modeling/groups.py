@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -33,12 +34,18 @@ class Grouping:
         return {name: group for layer in self.layers.values() for name, group in layer.items()}
 
     def by_depth(self) -> dict[str, Groups]:
-        """The hierarchies made by adding one layer at a time, starting with none."""
-        names = list(self.layers)
-        return {NO_HIERARCHY: {}} | {
-            "+".join(names[:depth]): Grouping(dict(list(self.layers.items())[:depth])).groups
-            for depth in range(1, len(names) + 1)
-        }
+        """The hierarchies made by adding one layer at a time, starting with none.
+
+        A layer that only repeats earlier groups would change no fit, and is passed over.
+        """
+        hierarchies: dict[str, Groups] = {NO_HIERARCHY: {}}
+        names: list[str] = []
+        groups: Groups = {}
+        for name, layer in self.layers.items():
+            if {*map(frozenset, layer.values())} - {*map(frozenset, groups.values())}:
+                names.append(name)
+                hierarchies["+".join(names)] = groups = groups | layer
+        return hierarchies
 
 
 def taxonomy_columns(hierarchy: Any) -> list[str]:
@@ -62,11 +69,8 @@ def read_grouping(
     """From any form of ``hierarchy``. ``labels`` are the presences' species, from ``column``."""
     if hierarchy is None:
         return Grouping()
-    if isinstance(hierarchy, Mapping):
-        members = {
-            as_label(name): [*map(as_label, group)] if _is_listing(group) else group
-            for name, group in hierarchy.items()
-        }
+    if isinstance(hierarchy, Mapping) and all(map(_is_listing, hierarchy.values())):
+        members = {as_label(name): [*map(as_label, group)] for name, group in hierarchy.items()}
         groups = Hierarchy.from_groups(tuple(species), members).members
         return Grouping({"groups": groups} if groups else {})
     if isinstance(hierarchy, list | tuple) or (
@@ -75,8 +79,13 @@ def read_grouping(
         names = taxonomy_columns(hierarchy)
         presences.require(names)
         layers = {name: _layer(presences, name, labels, overlap=False) for name in names}
-    else:
+    elif isinstance(hierarchy, str | os.PathLike | Table) or hasattr(hierarchy, "columns"):
         layers = _membership_layers(as_table("hierarchy", hierarchy, [column]), species, column)
+    else:
+        raise InputError(
+            f"hierarchy must be {ALL_SPECIES!r}, the names of taxonomy columns, a table with a "
+            "species column, or a mapping from each group to a list of its species"
+        )
     return _named_apart(layers, species)
 
 

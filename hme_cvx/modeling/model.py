@@ -16,7 +16,9 @@ from hme_cvx.modeling.features import Terms
 from hme_cvx.modeling.outputs import Output, checked_output, on_scale
 from hme_cvx.modeling.prediction import Tally, predict_table
 from hme_cvx.modeling.scorer import Scorer
+from hme_cvx.modeling.settings import checked_switch
 from hme_cvx.modeling.tables import NODATA, Table, as_table
+from hme_cvx.modeling.tables.table import as_label
 from hme_cvx.modeling.variables import Variable
 from hme_cvx.modeling.wording import quoted, warn
 
@@ -39,7 +41,8 @@ class Group:
         members: indices into the model's species.
         coef: η, shape (n_features,).
         factors: how much of η each member takes, π̃(y|k) / c(y|k); 1 for empirical importance.
-        scale_without: the members' scale once this group's effect is left out.
+        scale_without: the members' scale once this group's effect is left out, with that of every
+            group that has the same members.
     """
 
     members: Indices
@@ -121,19 +124,19 @@ class Model:
             self if without is None else self.without(without),
             self.table_of(X),
             checked_output(output or self.output),
-            self.clamp if clamp is None else clamp,
+            checked_switch("clamp", self.clamp if clamp is None else clamp),
             tally,
         )
         warn(tally.notes())
         return result
 
     def table_of(self, X: Any) -> Table:
-        """``X`` as a table. An array holds the variables, or all the training table's columns."""
+        """``X`` as a table. An array holds all the training table's columns, or the variables."""
         names = tuple(variable.name for variable in self.variables)
         table = as_table("X", X, names, self.nodata)
         if table.named:
             return table
-        for header in (names, self.inputs):
+        for header in (self.inputs, names):  # at equal widths, the order of training holds
             if len(header) == len(table.names):
                 return replace(table, names=header)
         raise InputError(
@@ -155,24 +158,39 @@ class Model:
         return Scorer(self.terms, self.coef)
 
     def without(self, name: str) -> Model:
-        """For prediction, the model with one group's effect left out and its scale made anew."""
+        """For prediction, the model with a group's effect left out and its scale made anew.
+
+        Groups with the same members share one effect in no particular way, so they go together.
+        """
+        name = as_label(name)
         if name not in self.groups:
             known = f"its groups are {quoted(self.groups)}" if self.groups else "it has none"
             raise InputError(f"without: the model has no group {name!r}; {known}")
         group = self.groups[name]
+        if len(group.members) == 1:
+            raise InputError(
+                f"without: group {name!r} has one species, so its effect cannot be told from "
+                "that species' own"
+            )
         coef, scale = self.coef.copy(), np.array(self.scale)
-        coef[group.members] -= np.outer(group.factors, group.coef)
+        for other in self.groups.values():
+            if set(other.members) == set(group.members):
+                coef[other.members] -= np.outer(other.factors, other.coef)
         scale[:, group.members] = group.scale_without
         # The other groups' scales were made with this one in place, so they no longer hold.
-        return replace(self, coef=coef, scale=Scale(*scale), groups={})
+        settings = {**self.settings, "without": name}
+        return replace(
+            self, coef=coef, class_coef=coef, scale=Scale(*scale), groups={}, settings=settings
+        )
 
     def index(self, species: Any) -> int:
         """The position of a species."""
-        if str(species) not in self.species:
+        name = as_label(species)
+        if name not in self.species:
             raise InputError(
-                f"the model has no species {str(species)!r}; it has {quoted(self.species[:40])}"
+                f"the model has no species {name!r}; it has {quoted(self.species[:40])}"
             )
-        return self.species.index(str(species))
+        return self.species.index(name)
 
     @property
     def group_coef(self) -> Floats:

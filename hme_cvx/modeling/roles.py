@@ -14,6 +14,7 @@ from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.tables import Table
 from hme_cvx.modeling.tables.labels import is_missing, levels, refuse_lookalikes
+from hme_cvx.modeling.tables.numerals import are_truth_values
 from hme_cvx.modeling.tables.table import name_key
 from hme_cvx.modeling.variables import Variable
 from hme_cvx.modeling.wording import quoted
@@ -21,10 +22,18 @@ from hme_cvx.modeling.wording import quoted
 _AFFIX = r"(?:dd|dec|decimal|deg|degrees|utm|wgs84|point|coord|coords|coordinate|proj|site)*"
 _AXES = tuple(
     re.compile(rf"{_AFFIX}(?:{words}){_AFFIX}m?")
-    for words in ("x|lon|long|lng|longitude|easting|coordsx1", "y|lat|latitude|northing|coordsx2")
+    for words in (
+        "x|lon|long|lng|longitude|easting|coordsx1|utme|utmeast",
+        "y|lat|latitude|northing|coordsx2|utmn|utmnorth",
+    )
 )
 _ID_NAME = re.compile(r".*id|index|row|rownames?|cells?|no|number|record|site|unnamed:\d+|x")
-_ID_WORD = re.compile(r"(^|[\s_.-])[iI][dD]$|[a-z]I[dD]$|(?i:^(site|object|f|o)id$)")
+_ID_WORD = re.compile(
+    r"(^|[\s_.-])[iI][dD]$|[a-z]I[dD]$"
+    r"|(?i:^(site|object|f|o|point|plot|cell|grid|record|row)id$|^cell(s|[_.]?(no|num|number))?$)"
+)
+_QUALIFIED_X = re.compile(r"(?:x|lon|long|longitude)([\s_.].+)", re.IGNORECASE)
+_FLAG = "a flag: it only tells presences from background"
 _FEWEST_ROWS_OF_AN_ID = 20  # in fewer, distinct whole numbers are no evidence
 
 
@@ -49,6 +58,12 @@ def coordinates(table: Table) -> list[str]:
         [name for name in table.names if axis.fullmatch(re.sub(r"\W", "", name_key(name)))]
         for axis in _AXES
     )
+    for name in table.names:  # a pair with a projection's name, such as x_3857 and y_3857
+        if match := _QUALIFIED_X.fullmatch(name):
+            partners = {f"{axis}{match[1]}".lower() for axis in ("y", "lat", "latitude")}
+            if others := [other for other in table.names if other.lower() in partners]:
+                east.append(name)
+                north += others
     # R calls its row numbers X, so prefer any other name for the first axis.
     found = sorted(east, key=lambda name: name == "X")[:1] + north + east
     return [name for name in dict.fromkeys(found) if (east and north) or len(name) > 1]
@@ -83,7 +98,15 @@ def choose_variables(
             presences, background, taken, _as_spelt(tables, columns.categorical), notes
         )
     else:
+        # With no names to go by, only a flag is beyond doubt.
         names = [name for name in presences.names if name not in taken]
+        if flags := [
+            name
+            for name in names
+            if name not in categorical and _is_flag(_View(presences, name), _View(background, name))
+        ]:
+            notes.append(f"left out {', '.join(flags)} ({_FLAG})")
+            names = [name for name in names if name not in flags]
     if not names:
         raise InputError(
             f"{presences.source} and {background.source} share no covariate"
@@ -168,13 +191,19 @@ def _reason_to_leave_out(presence: _View, background: _View) -> str | None:
         # Presence files carry notes of all kinds, but a background's words are covariates.
         spare = filled[0].constant or (not numeric and presence.filled)
         return f"only in {filled[0].table.source}" if spare else None
-    if background.constant:
-        differs = not set(background.distinct) & set(presence.distinct)
-        if differs and (presence.constant or not numeric):
-            return "a flag: it only tells presences from background"
-        if not numeric and presence.constant:
-            return "the same words in every row"
+    if _is_flag(presence, background):
+        return _FLAG
+    if not numeric and background.constant and presence.constant:
+        return "the same words in every row"
     return None
+
+
+def _is_flag(presence: _View, background: _View) -> bool:
+    return (
+        background.constant
+        and (presence.constant or not (presence.numeric or background.numeric))
+        and not background.levels & presence.levels
+    )
 
 
 def _is_id(presence: _View, background: _View) -> bool:
@@ -238,7 +267,7 @@ class _View:
     def numeric(self) -> bool:
         """Whether most cells start like numbers. The rest are then slips, not categories."""
         starts = [bool(re.match(r"\W*\d", str(cell))) for cell in self._sample]
-        return 2 * sum(starts) > len(starts)
+        return 2 * sum(starts) > len(starts) or are_truth_values(map(str, self._sample))
 
     @cached_property
     def labels(self) -> list[str]:
@@ -248,9 +277,13 @@ class _View:
     def distinct(self) -> list[str]:
         return [label for label in set(self.table.labels(self.name, strict=False)) if label]
 
+    @cached_property
+    def levels(self) -> set[str]:
+        return set(levels(self.distinct, self.table.nodata))
+
     @property
     def constant(self) -> bool:
-        return len(set(self._sample)) < 3 and len(levels(self.distinct, self.table.nodata)) == 1
+        return len(set(self._sample)) < 3 and len(self.levels) == 1
 
     @property
     def all_distinct(self) -> bool:

@@ -7,10 +7,13 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.features import Terms
 from hme_cvx.modeling.features.maxent import maxent_widths
+from hme_cvx.modeling.importance import IMPORTANCE_RULES
 from hme_cvx.widths import Rule, Statistics, safe, section6
 
 FEATURE_LETTERS = "lqpht"
@@ -41,18 +44,17 @@ class Settings:
         if callable(self.widths):
             if self.beta is not None:
                 raise InputError("beta cannot be set when widths is a rule, which has its own")
-        elif self.widths not in (None, *DEFAULT_BETA):
+        elif not isinstance(self.widths, str | None) or self.widths not in (None, *DEFAULT_BETA):
             raise InputError(f"widths must be {', '.join(DEFAULT_BETA)}, not {self.widths!r}")
         if self.beta is not None:
             safe(self.beta)  # checks it
         check_count("n_knots", self.n_knots, 1, 10_000)
-        if isinstance(self.importance, str) and self.importance not in ("empirical", "equal"):
+        if isinstance(self.importance, str) and self.importance not in IMPORTANCE_RULES:
             raise InputError(
                 "importance must be 'empirical', 'equal' or a number for each species, "
                 f"not {self.importance!r}"
             )
-        if self.target_group not in (True, False):
-            raise InputError(f"target_group must be True or False, not {self.target_group!r}")
+        checked_switch("target_group", self.target_group)
 
     @property
     def letters(self) -> str:
@@ -85,6 +87,13 @@ class Settings:
 def _tapered(beta: float, rows: Statistics) -> Floats:
     """The safe widths at 100 records; wider with fewer and narrower with more, as Maxent's are."""
     return safe(beta)(rows) * (100 / rows.counts) ** 0.25
+
+
+def checked_switch(argument: str, value: Any) -> bool:
+    """True or False. Text such as ``"no"`` would otherwise count as true."""
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise InputError(f"{argument} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def check_count(argument: str, value: Any, least: int, most: int) -> None:

@@ -14,7 +14,7 @@ from hme_cvx.modeling.groups import Grouping, read_grouping, taxonomy_columns
 from hme_cvx.modeling.roles import Columns, choose_variables, coordinates
 from hme_cvx.modeling.tables import Table
 from hme_cvx.modeling.tables.labels import in_order, refuse_lookalikes
-from hme_cvx.modeling.variables import Variable, read_values
+from hme_cvx.modeling.variables import UNSEEN, Variable, read_values
 from hme_cvx.modeling.wording import counted, quoted
 
 _ADVICE = ". If the column is no covariate, --ignore it; if it holds labels, say --categorical"
@@ -79,6 +79,24 @@ class Study:
 
     def with_records(self, records: Records) -> Study:
         return replace(self, records=records)
+
+    def with_seen_categories(self, target_group: bool) -> Study:
+        """Without the categories that the sample space lacks, so that prediction reports them.
+
+        Those are found only in incomplete rows or, with ``target_group``, only in the background.
+        """
+        variables = list(self.variables)
+        values, background = self.records.values.copy(), self.background.copy()
+        for index, (name, categories) in enumerate(self.variables):
+            if not categories:
+                continue
+            rows = values[index], background[index]
+            seen = np.unique(rows[0] if target_group else np.concatenate(rows))
+            variables[index] = Variable(name, tuple(categories[int(code)] for code in seen))
+            for row in rows:
+                row[:] = np.where(np.isin(row, seen), seen.searchsorted(row), UNSEEN)
+        records = replace(self.records, values=values)
+        return replace(self, variables=tuple(variables), records=records, background=background)
 
 
 def distinct_points(values: Floats) -> tuple[Indices, Indices]:
@@ -208,13 +226,17 @@ def _sites(presences: Table, values: Floats) -> Indices:
 
 
 def _separating(variables: Sequence[Variable], records: Floats, background: Floats) -> list[str]:
-    return [
-        f"{variable.name} separates all presences from the background; "
-        "it is fitted, so check that it is a covariate"
-        for variable, here, there in zip(variables, records, background, strict=True)
-        if (
-            not np.isin(here, there).any()
-            if variable.categories
-            else here.min() > there.max() or here.max() < there.min()
+    """A note for each variable that tells presences from background too well."""
+    notes = []
+    for (name, categories), here, there in zip(variables, records, background, strict=True):
+        outside = (
+            ~np.isin(here, there) if categories else here.clip(there.min(), there.max()) != here
         )
-    ]
+        if outside.all():
+            sign = "separates all presences from the background"
+        elif outside.any() and np.ptp(there) == 0:
+            sign = "varies among the presences but not in the background"
+        else:
+            continue
+        notes.append(f"{name} {sign}; it is fitted, so check that it is a covariate")
+    return notes

@@ -13,9 +13,10 @@ from hme_cvx.modeling.roles import coordinates, named_like_id
 from hme_cvx.modeling.scores import auc
 from hme_cvx.modeling.tables import Table
 from hme_cvx.modeling.tables.labels import is_missing
+from hme_cvx.modeling.tables.numerals import TRUTH_VALUES
 from hme_cvx.modeling.wording import quoted
 
-_SEEN = {"1": 1.0, "true": 1.0, "0": 0.0, "false": 0.0}
+_SEEN = {"1": 1.0, "0": 0.0, **TRUTH_VALUES}
 
 
 class SurveyScore(NamedTuple):
@@ -31,7 +32,7 @@ def score_survey(
     predictor: Predictor, sites: Table, survey: Table, clamp: bool, tally: Tally
 ) -> list[SurveyScore]:
     """The AUC of each species that has a 0/1 column in ``survey``, whose rows are ``sites``."""
-    surveyed = [name for name in predictor.species if name in survey]
+    surveyed = survey.present(predictor.species)
     if not surveyed:
         raise InputError(
             f"{survey.source} has a column for none of the model's species, "
@@ -56,6 +57,12 @@ def _outcomes(survey: Table, name: str) -> Floats:
     return np.array([_SEEN.get(label, np.nan) for label in labels])
 
 
+def _rounding(values: Floats) -> float:
+    """Half a unit in the last decimal place that a column uses."""
+    exact = (n for n in range(10) if np.array_equal(values.round(n), values, equal_nan=True))
+    return 0.5 / 10.0 ** next(exact, 10)
+
+
 def _check_same_sites(sites: Table, survey: Table) -> None:
     """Rows are paired in order, so the ids and coordinates that both tables have must agree."""
     advice = "The two tables must list the same sites in the same order"
@@ -66,7 +73,9 @@ def _check_same_sites(sites: Table, survey: Table) -> None:
     places = coordinates(sites)
     for name in (name for name in sites.names if name and name in survey):
         if name in places:
-            same = np.isclose(sites.numbers(name), survey.numbers(name), 1e-6, 0, equal_nan=True)
+            here, there = sites.numbers(name), survey.numbers(name)
+            rounding = max(_rounding(here), _rounding(there))
+            same = np.isclose(here, there, 1e-6, rounding, equal_nan=True)
         elif named_like_id(name):
             same = np.array(sites.labels(name)) == np.array(survey.labels(name))
         else:

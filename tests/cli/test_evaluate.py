@@ -56,3 +56,21 @@ def test_options_of_the_other_mode_are_refused(folder, survey):
     assert "--without applies only with" in folder.run("evaluate po.csv bg.csv --without all", 2)
     command = "evaluate model.json sites.csv --survey survey.csv --target-group"
     assert "--target-group applies only without" in folder.run(command, 2)
+
+
+def test_a_survey_column_serves_one_species_and_the_others_are_counted(study, folder):
+    presences, sites = study
+    folder.fit(presences.replace({"owl": "sp1-1", "wren": "sp11"}), sites)
+    folder.write(survey=sites.assign(sp11=(sites.temp > 5).astype(int)))
+    printed = folder.run("evaluate model.json survey.csv --survey survey.csv")
+    assert "over 1 species" in printed
+    assert "no column for 3 species" in printed
+
+
+def test_a_survey_may_round_the_coordinates_but_not_move_the_rows(study, folder):
+    folder.fit(*study)
+    sites = study[1].assign(x=study[1].temp / 7, y=study[1].rain / 7)
+    survey = sites[["x", "y"]].round(2).assign(owl=(sites.temp > 5).astype(int))
+    folder.write(sites=sites, survey=survey, moved=survey[::-1])
+    folder.run("evaluate model.json sites.csv --survey survey.csv")
+    assert "same order" in folder.run("evaluate model.json sites.csv --survey moved.csv", 2)
