@@ -58,7 +58,7 @@ class Benchmark:
         variables = [name for name in background if name not in NOT_VARIABLES]
         sites, site_of = np.unique(records[variables].to_numpy(float), axis=0, return_inverse=True)
         values = to_unit(np.vstack([background[variables].to_numpy(float), sites]))
-        rows = len(background) + site_of
+        rows = len(background) + site_of.ravel()
         samples = {name: rows[records.spid == name] for name in records.spid.unique()}
         groups = {"all": list(samples)} if self.grouped else {}
         if self.grouped and self.n_species is None:
