@@ -65,7 +65,7 @@ def _from_program(problem: Problem) -> Anchor | None:
     if result is None:
         return None
     prices = iter(-result.ineqlin.marginals)
-    moments = problem.means - problem.features.origin
+    moments = problem.centred_means.copy()
     divergences = np.full(problem.n_classes, np.nan)
     for index in hull.classes:
         mass = np.array([next(prices) for _ in hull.points[index]])

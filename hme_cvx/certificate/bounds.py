@@ -78,7 +78,7 @@ def rounding(densities: Densities) -> float:
 def lower_bound(gibbs: Densities, weights: Floats) -> float:
     """Q′ at w, whose Gibbs densities are ``gibbs``."""
     problem = gibbs.problem
-    likelihoods = np.vecdot(gibbs.coef, problem.means - problem.features.origin)
+    likelihoods = np.vecdot(gibbs.coef, problem.centred_means)
     likelihoods -= gibbs.sums.log_norms
     value = float(problem.importance @ likelihoods) - constraints.penalty(problem, weights)
     # Parts that cancel in λ still leave their rounding in it.

@@ -28,7 +28,7 @@ def collapsing_weights(problem: Problem, equal: Mask, spaces: Mask) -> Floats | 
     for index in np.flatnonzero(own.any(axis=1)):
         columns, points = np.flatnonzero(own[index]), np.flatnonzero(spaces[index])
         ranges = problem.features.ranges[columns]
-        means = (problem.means[index] - problem.features.origin)[columns]
+        means = problem.centred_means[index, columns]
         table = (problem.features.columns(columns, points).T - means) / ranges
         found = _lowering(table, np.isin(points, problem.records[index]))
         if found is None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Indices, Mask, frozen
 from hme_cvx.problem import Problem
+from hme_cvx.problem.problem import FAR
 
 EPSILON = float(np.finfo(float).eps)
 ROUNDING = 1e-12  # of a feature's size: a residual this small counts as zero
@@ -17,7 +18,7 @@ _allowances: WeakKeyDictionary[Problem, Floats] = WeakKeyDictionary()
 
 def residuals(problem: Problem, moments: Floats) -> Floats:
     """r = A (p f − a), from moments that are measured from the features' origin."""
-    own = moments - (problem.means - problem.features.origin)
+    own = moments - problem.centred_means
     return np.concatenate([own, problem.shares @ own])
 
 
@@ -33,11 +34,17 @@ def magnitudes(problem: Problem) -> Floats:
     return np.maximum(summary.highest, -summary.lowest)
 
 
+def blurred_origin(problem: Problem) -> Floats:
+    """The size of each origin, as far as its rounding is in the means."""
+    origin = np.abs(problem.features.origin)
+    return origin if problem.records is None else np.minimum(origin, FAR * problem.features.ranges)
+
+
 def allowance(problem: Problem) -> Floats:
     """The residual that rounding alone can cause, for each feature. Always positive."""
     known = _allowances.get(problem)
     if known is None:
-        sizes, origin = magnitudes(problem), np.abs(problem.features.origin)
+        sizes, origin = magnitudes(problem), blurred_origin(problem)
         # With records, only a width under the allowance ever leans on it.
         if problem.records is None or problem.widths.min() <= ROUNDING * sizes.max():
             leaning = (problem.widths <= ROUNDING * sizes).any(axis=0) | (problem.records is None)
@@ -61,7 +68,7 @@ def _usual_sizes(problem: Problem, chosen: Indices) -> Floats:
     sizes = np.sort(np.abs(problem.features.columns(chosen, points)), axis=1)
     ranks = (np.diff(sizes, axis=1, prepend=0) > 0).cumsum(axis=1)
     middle = (2 * ranks >= ranks[:, -1:]).argmax(axis=1)
-    means = np.abs(problem.means[:, chosen] - problem.features.origin[chosen]).max(axis=0)
+    means = np.abs(problem.centred_means[:, chosen]).max(axis=0)
     return np.maximum(sizes[np.arange(len(chosen)), middle], means)  # type: ignore[no-any-return]
 
 

@@ -16,6 +16,7 @@ from hme_cvx.problem.answer import Direction
 ON_FACE = 1e-9  # of the scores' range: a point this near the top stays in the support
 LEVEL = 64 * constraints.EPSILON  # of the scores' size: a slope this small is rounding
 NEGLIGIBLE = 1e-10  # a mass that the constraints may leave off a limit's support
+LONGEST = 1e250
 MAX_FACES = 50
 
 _directions: WeakKeyDictionary[Problem, Direction | None] = WeakKeyDictionary()
@@ -38,21 +39,25 @@ class Face(NamedTuple):
 def face(problem: Problem, direction: Direction) -> Face:
     """Check a direction, whoever found it."""
     weights = np.concatenate(direction) * problem.row_importance[:, None]
+    with np.errstate(over="ignore"):
+        length = np.abs(weights).sum(axis=0) @ (constraints.magnitudes(problem) + 1e-100)
+    if not 1 / LONGEST < length < LONGEST:  # its scores would underflow or overflow
+        weights = np.zeros(weights.shape)
     pull = constraints.total_coef(problem, weights) * problem.importance[:, None]
     scores = problem.features.scores(pull)
     if problem.base is not None:
         scores[np.asarray(problem.base) == 0] = -np.inf
     tops = scores.max(axis=1)
-    origin, sizes = problem.features.origin, np.abs(weights).sum(axis=0)
+    origin, sizes = constraints.blurred_origin(problem), np.abs(weights).sum(axis=0)
     deficits = tops[:, None] - scores
     support = deficits <= ON_FACE * sizes @ problem.features.ranges
     for row, records in zip(support, problem.records or (), strict=False):
         row[records] = True
-    slope = float(np.vdot(pull, problem.means - origin) - tops.sum())
+    slope = float(np.vdot(pull, problem.centred_means) - tops.sum())
     slope -= constraints.hard_penalty(problem, weights)
     clearance = float(np.where(support, np.inf, deficits / problem.importance[:, None]).min())
     found = Face(support, slope, clearance)
-    level = abs(slope) <= LEVEL * sizes @ (constraints.magnitudes(problem) + np.abs(origin))
+    level = abs(slope) <= LEVEL * sizes @ (constraints.magnitudes(problem) + origin)
     return found._replace(slope=0.0) if level and not _leaks(problem, found) else found
 
 

@@ -23,7 +23,7 @@ class Hull:
         ranges = problem.features.ranges
         self.unit = np.where(ranges > 0, ranges, np.abs(problem.features.origin) + 1)
         self.rows, self.columns = free.nonzero()
-        self._means = problem.means - problem.features.origin
+        self._means = problem.centred_means
         own, shared = free[: problem.n_classes], free[problem.n_classes :]
         reached = own.any(axis=1) | problem.shares[shared.any(axis=1)].any(axis=0)
         self.classes: list[int] = np.flatnonzero(reached).tolist()

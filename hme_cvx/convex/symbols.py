@@ -56,7 +56,7 @@ class Symbols:
 
         values, origin = problem.features.columns().T, problem.features.origin
         lowest, ranges = values.min(axis=0), np.ptp(values, axis=0)
-        offsets = problem.means - origin - lowest
+        offsets = problem.centred_means - lowest
         unit = np.where(ranges > 0, ranges, np.abs(origin) + (origin == 0))
         # A Gaussian term's α is a variance, so it has the feature's units squared.
         beta = problem.widths / unit ** (2 if problem.constraint == "gaussian" else 1)

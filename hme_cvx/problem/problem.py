@@ -21,6 +21,8 @@ from hme_cvx.widths import Rule, Statistics, safe, section6, theorem3
 Constraint = Literal["box", "gaussian", "ball", "ellipsoid"]
 Groups = Mapping[Any, Iterable[Any]] | None
 
+FAR = 100  # times a feature's range
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem(Shown):
@@ -273,6 +275,16 @@ class Problem(Shown):
     def group_widths(self) -> Floats:
         """β_k, shape (n_groups, n_features)."""
         return self.widths[self.n_classes :]
+
+    @cached_property
+    def centred_means(self) -> Floats:
+        """``means`` less the features' origin, with the digits that a far origin rounds away."""
+        origin = self.features.origin
+        if self.records is not None and origin.any():
+            ranges = self.features.ranges
+            if (np.abs(origin) > FAR * ranges)[ranges > 0].any():
+                return frozen(self.features.sample_moments(self.records)[0])
+        return frozen(self.means - origin)
 
     @cached_property
     def row_counts(self) -> Floats:

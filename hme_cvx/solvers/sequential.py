@@ -77,7 +77,7 @@ class _Fit:
         self.widths = np.where(self.free, problem.widths / self.unit, 0.0)
 
         shares = np.vstack([np.eye(problem.n_classes), problem.shares])  # π̃(y|k)
-        self.targets = shares @ ((problem.means - problem.features.origin - lowest) / self.unit)
+        self.targets = shares @ ((problem.centred_means - lowest) / self.unit)
         self.reach = shares * self.importance / problem.importance  # π̃(y|k) / c(y|k)
         shares[~shares.any(axis=1), 0] = 1  # a group without records is never free to move
         self.links = _Links(shares, self.importance[:, 0], problem.importance)

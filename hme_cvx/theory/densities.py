@@ -52,7 +52,7 @@ def gibbs_scores(problem: Problem, coef: Floats) -> Floats:
 def log_likelihoods(problem: Problem, coef: Floats) -> Floats:
     """λ·a − ln Z for each class: the mean of ln(q_λ / q0) over records with the means a."""
     log_norms = np.logaddexp.reduce(gibbs_scores(problem, coef), axis=1)
-    return np.vecdot(coef, problem.means - problem.features.origin) - log_norms  # type: ignore[no-any-return]
+    return np.vecdot(coef, problem.centred_means) - log_norms  # type: ignore[no-any-return]
 
 
 def with_means_of(problem: Problem, densities: Floats) -> Problem:

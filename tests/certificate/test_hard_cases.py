@@ -106,3 +106,21 @@ def test_many_equalities_need_no_linear_program(monkeypatch):
 def test_a_bad_argument_is_named(given):
     with pytest.raises(InputError, match=next(iter(given))):
         certify(examples.die(), coef=[0], **given)
+
+
+@pytest.mark.parametrize("method", ["newton", "primal", "dual", "sequential"])
+@pytest.mark.parametrize("width", [0, 0.02])
+def test_features_far_from_zero_keep_their_records_means(width, method):
+    far = cloud() + 1e10
+    optimum = solve(Problem.from_samples(far - 1e10, SAMPLES, class_widths=width), tol=1e-11)
+    bounds = solve(Problem.from_samples(far, SAMPLES, class_widths=width), method).certificate
+    assert bounds.lower - 1e-11 <= optimum.objective <= bounds.upper
+
+
+@pytest.mark.parametrize("length", [5e-324, 1e308])
+def test_a_direction_too_short_or_long_to_compute_with_proves_nothing(length):
+    problem = examples.die(5.9)
+    assert not judge(problem, status="infeasible", direction={"class_coef": [length]}).passed
+    if length < 1:
+        claimed = certify(problem, coef=[0], direction=([length], None))
+        assert claimed.lower <= solve(problem).objective
