@@ -67,17 +67,20 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
             del self.feature_names_in_
         return self
 
-    def _read_study(self, inputs: Inputs, background_weights: Any) -> Study:
-        weights = self.weights
-        if weights is not None:
-            if background_weights is not None or not isinstance(weights, str | int):
+    def _weights(self, inputs: Inputs, background_weights: Any) -> str | Floats | None:
+        """The sampling effort: a column's name, or a number for each background row."""
+        if self.weights is not None:
+            if background_weights is not None or not isinstance(self.weights, str | int):
                 raise InputError(
                     "weights names a column; or else give the numbers to fit as background_weights"
                 )
-            (weights,) = column_names("weights", weights, inputs.presences)
-        elif background_weights is not None:
-            shape = (len(inputs.require_background()),)
-            weights = numbers("background_weights", background_weights, shape, nonnegative=True)
+            return column_names("weights", self.weights, inputs.presences)[0]
+        if background_weights is None:
+            return None
+        shape = (len(inputs.require_background()),)
+        return numbers("background_weights", background_weights, shape, nonnegative=True)
+
+    def _read_study(self, inputs: Inputs, background_weights: Any) -> Study:
         return read_study(
             inputs.presences,
             inputs.labels,
@@ -90,7 +93,7 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
                 )
             ),
             hierarchy=self.hierarchy,
-            weights=weights,
+            weights=self._weights(inputs, background_weights),
             one_per_site=checked_switch("one_per_site", self.one_per_site),
             reserved=[name for one in self._compared().values() for name in taxonomy_columns(one)],
         )
@@ -125,22 +128,29 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         """
         return self._model().predict(X, output=output, clamp=clamp, without=without)
 
-    def score(self, X: Any, y: Any = "species", *, background: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = "species", *, background: Any = None, background_weights: Any = None
+    ) -> float:
         """The log-likelihood of records above the uniform density's, averaged within each species
         and then over species.
 
         Densities are normalised over the background, the training records and these records.
-        The background is the one used in training, unless another is given.
+        The background is the one used in training, unless another is given. That one needs
+        weights if training had them.
         """
         model = self._model()
         inputs = Inputs.read(X, y, background, self.nodata)
-        return score_new_records(
-            model,
-            self._study,
-            model.table_of(inputs.presences),
-            inputs.labels,
-            None if background is None else model.table_of(inputs.require_background()),
-        )
+        study = self._study
+        if background is not None:
+            weights = self._weights(inputs, background_weights)
+            if weights is None and study.weights is not None:
+                raise InputError(
+                    "the fit had background_weights, so this background needs them too"
+                )
+            study = study.with_background(model.table_of(inputs.require_background()), weights)
+        elif background_weights is not None:
+            raise InputError("background_weights needs the background that they belong to")
+        return score_new_records(model, study, model.table_of(inputs.presences), inputs.labels)
 
     def coefficients(self) -> pd.DataFrame:
         """Each group's effect, each species' own and its total, with a column for each feature."""

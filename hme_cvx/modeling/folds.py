@@ -40,12 +40,18 @@ class SpeciesKFold:
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits
 
-    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """The training and test rows of each fold."""
+        if y is None or isinstance(y, str):
+            raise InputError("SpeciesKFold needs each row's species as y")
         labels = np.array(as_table("y", {"species": y}).labels("species"))
         background = labels == ""
         _, species = np.unique(labels[~background], return_inverse=True)
         folds = np.full(len(labels), NEVER_HELD_OUT)
         folds[~background] = assign_folds(species, self.n_splits, self.random_state)
+        if folds.max() + 1 < self.n_splits:
+            raise InputError(
+                f"n_splits is {self.n_splits}, but only {folds.max() + 1} records can be held out"
+            )
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero((folds == fold) | background)

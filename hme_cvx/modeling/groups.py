@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -127,7 +128,7 @@ def _membership_layers(table: Table, species: Sequence[str], column: str) -> dic
     for index, name in enumerate(table.names):
         if not name or index == table.find(key):
             continue
-        marks = [value.lower() for value in table.labels(name)]
+        marks = _marks(table, name, labels)
         if set(marks) <= _YES | _NO:
             members = [label for label, mark in zip(labels, marks, strict=True) if mark in _YES]
             layers[name] = {name: members}
@@ -136,6 +137,24 @@ def _membership_layers(table: Table, species: Sequence[str], column: str) -> dic
     if not layers:
         raise InputError(f"{table.source} needs a column of groups beside {key!r}")
     return layers
+
+
+def _marks(table: Table, name: str, labels: Sequence[str]) -> list[str]:
+    """A column in lower case, and empty where it or the species is missing.
+
+    A slip among 0s and 1s is refused, since it would turn them into two groups' names.
+    """
+    values = table.labels(name)
+    named = set(levels(values, table.nodata))
+    marks = [
+        unicodedata.normalize("NFKC", value).lower() if label and value in named else ""
+        for label, value in zip(labels, values, strict=True)
+    ]
+    others = [mark for mark in marks if mark not in _YES | _NO]
+    if others and {"0", "1"} & set(marks) and not any(mark[0].isdigit() for mark in others):
+        row = marks.index(others[0])
+        raise InputError(f"{table.place(row, name)}: {values[row]!r} is not 0 or 1")
+    return marks
 
 
 def _named_apart(layers: Mapping[str, Groups], species: Sequence[str]) -> Grouping:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -82,9 +81,7 @@ class HeldOut:
         return float(gains.sum()), len(held_out) * auc(held_out, scores, weights)
 
 
-def score_new_records(
-    model: Model, study: Study, table: Table, labels: Sequence[str], background: Table | None
-) -> float:
+def score_new_records(model: Model, study: Study, table: Table, labels: Sequence[str]) -> float:
     """The mean over species of the held-out log-likelihood of records that ``study`` lacks."""
     index_of = {name: index for index, name in enumerate(study.species)}
     if unknown := sorted(set(labels) - index_of.keys()):
@@ -92,9 +89,6 @@ def score_new_records(
             f"y has species that were not in training: {quoted(unknown[:10])}. "
             "To cross-validate, split with hme_cvx.modeling.SpeciesKFold"
         )
-    if background is not None:
-        sites = read_values(background, study.variables)
-        study = replace(study, background=sites[:, ~np.isnan(sites).any(axis=0)], weights=None)
     values, old = read_values(table, study.variables), study.records
     complete = ~np.isnan(values).any(axis=0)
     if not complete.any():

@@ -80,6 +80,11 @@ class Study:
     def with_records(self, records: Records) -> Study:
         return replace(self, records=records)
 
+    def with_background(self, background: Table, weights: str | Floats | None) -> Study:
+        space, effort = _read_background(background, self.variables, weights)
+        relative = None if weights is None else effort / effort.mean()
+        return replace(self, background=space, weights=relative)
+
     def with_seen_categories(self, target_group: bool) -> Study:
         """Without the categories that the sample space lacks, so that prediction reports them.
 
@@ -136,13 +141,7 @@ def read_study(
     variables, notes = choose_variables(presences, background, columns or Columns(), other_jobs)
 
     values = read_values(presences, variables, advice=_ADVICE)
-    space = read_values(background, variables, advice=_ADVICE)
-    effort, record_effort = _efforts(presences, background, weights)
-    usable = ~(np.isnan(space).any(axis=0) | np.isnan(effort))
-    if not effort[usable].any():
-        lacking = _lacking(variables, space) or "a positive weight"
-        raise InputError(f"{background.source} has no usable row: each lacks {lacking}")
-    mean_effort = effort[usable].mean()
+    space, effort = _read_background(background, variables, weights)
 
     index_of = {name: index for index, name in enumerate(species)}
     owner = np.array([index_of.get(label, -1) for label in labels], dtype=np.intp)
@@ -153,7 +152,7 @@ def read_study(
             f"{presences.source}: {species[index]!r} has no usable record: each lacks "
             f"{_lacking(variables, values[:, owner == index])}"
         )
-    record_effort = np.where(np.isnan(record_effort), 1.0, record_effort / mean_effort)
+    record_effort = np.nan_to_num(_record_effort(presences, weights) / effort.mean(), nan=1.0)
     records = Records(values, owner, _sites(presences, values), record_effort)[complete]
 
     notes += [
@@ -161,9 +160,8 @@ def read_study(
         for name, count in zip(species, left_out.tolist(), strict=True)
         if count
     ]
-    if n_dropped := int((~usable).sum()):
+    if n_dropped := len(background) - len(effort):
         notes.append(f"left out {counted(n_dropped, 'background row')} with a missing value")
-    space = space[:, usable]
     notes += _separating(variables, records.values, space)
     return Study(
         variables,
@@ -171,7 +169,7 @@ def read_study(
         grouping,
         records.one_per_site() if one_per_site else records,
         space,
-        None if weights is None else effort[usable] / mean_effort,
+        None if weights is None else effort / effort.mean(),
         left_out,
         presences.names,
         tuple(notes),
@@ -187,23 +185,37 @@ def _species(presences: Table, labels: Sequence[str], column: str) -> tuple[str,
     return in_order(filter(None, labels))
 
 
-def _efforts(
-    presences: Table, background: Table, weights: str | Floats | None
+def _read_background(
+    background: Table, variables: Sequence[Variable], weights: str | Floats | None
 ) -> tuple[Floats, Floats]:
-    """The weights of the background rows and of the records; NaN where unknown."""
-    unknown = np.full(len(presences), np.nan)
-    if weights is None:
-        return np.ones(len(background)), unknown
-    name = weights if isinstance(weights, str) else ""
-    effort = background.numbers(weights) if isinstance(weights, str) else weights
-    at_records = presences.numbers(name) if name and name in presences else unknown
-    for table, wrong, rule in (
-        (background, effort < 0, "a weight cannot be negative"),
-        (presences, at_records <= 0, "a site with a record must have a positive weight"),
-    ):
-        if wrong.any():
-            raise InputError(f"{table.place(int(wrong.argmax()), name)}: {rule}")
-    return effort, at_records
+    """The values and the sampling effort at the complete rows."""
+    space = read_values(background, variables, advice=_ADVICE)
+    if isinstance(weights, str):
+        effort = background.numbers(weights)
+        _refuse_rows(background, weights, effort < 0, "a weight cannot be negative")
+    else:
+        effort = np.ones(len(background)) if weights is None else weights
+    usable = ~(np.isnan(space).any(axis=0) | np.isnan(effort))
+    if not effort[usable].any():
+        lacking = _lacking(variables, space) or "a positive weight"
+        raise InputError(f"{background.source} has no usable row: each lacks {lacking}")
+    return space[:, usable], effort[usable]
+
+
+def _record_effort(presences: Table, weights: str | Floats | None) -> Floats:
+    """The sampling effort at each record; NaN where it is unknown."""
+    if not (isinstance(weights, str) and weights in presences):
+        return np.full(len(presences), np.nan)
+    effort = presences.numbers(weights)
+    _refuse_rows(
+        presences, weights, effort <= 0, "a site with a record must have a positive weight"
+    )
+    return effort
+
+
+def _refuse_rows(table: Table, name: str, wrong: Mask, rule: str) -> None:
+    if wrong.any():
+        raise InputError(f"{table.place(int(wrong.argmax()), name)}: {rule}")
 
 
 def _lacking(variables: Sequence[Variable], values: Floats) -> str:

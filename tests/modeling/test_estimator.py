@@ -277,3 +277,24 @@ def test_bad_arguments_are_named(study):
         fit(*study).predict(np.ones((2, 5)))
     with pytest.raises(InputError, match="no group 'all'"):
         fit(*study).predict(SITES, without="all")
+
+
+def test_a_background_given_to_score_keeps_its_weights(study):
+    presences, background = study
+    weighted = background.assign(effort=background.temp + 1)
+    by_column = fit(presences, weighted, weights="effort")
+    expected = by_column.score(presences)
+    assert by_column.score(presences, background=weighted) == expected
+    given = {"background": background, "background_weights": weighted.effort}
+    by_array = HierarchicalMaxent().fit(presences, **given)
+    assert by_array.score(presences, **given) == expected
+    with pytest.raises(InputError, match="needs them too"):
+        by_array.score(presences, background=background)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"), [(None, "species as y"), (list("aabbc"), "only 4 records")]
+)
+def test_the_splitter_makes_no_empty_fold(y, message):
+    with pytest.raises(InputError, match=message):
+        next(SpeciesKFold(5).split(np.zeros((5, 1)), y))

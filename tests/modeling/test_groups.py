@@ -64,3 +64,17 @@ def test_importance_may_be_a_table_and_may_list_more_species(study, folder):
     assert_array_equal(folder.predict(study[1]), expected)
     with pytest.raises(InputError, match="no value for 'owl'"):
         fit(*study, importance=table[1:])
+
+
+@pytest.mark.parametrize("rows", ["fern,NA", "fern,n/a", "fern,-9999", "fern,０", "fern,0\n,units"])
+def test_a_gap_among_marks_of_membership_means_no(study, folder, rows):
+    folder.write(groups=f"species,night\nowl,1\nwren,1\nmoss,0\n{rows}\n")
+    assert list(fit(*study, hierarchy="groups.csv").groups_) == ["all", "night"]
+
+
+def test_a_slip_among_marks_is_refused_but_numbered_groups_are_read(study):
+    table = pd.DataFrame({"species": ["owl", "wren", "moss", "fern"], "night": [1, 1, 0, "#REF!"]})
+    with pytest.raises(InputError, match="row 3, column 'night': '#REF!' is not 0 or 1"):
+        fit(*study, hierarchy=table)
+    numbered = fit(*study, hierarchy=table.assign(night=[1, 1, 0, 2]))
+    assert list(numbered.groups_) == ["all", "0", "1", "2"]
