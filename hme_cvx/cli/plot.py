@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from hme_cvx import plot  # matplotlib is slow to import, and help needs none
 
     shared.check_outputs([args.out], [args.model, getattr(args, "sites", None)])
+    plot.canvas.check_picture_path(args.out)
     if args.picture == "map":
         figure = _map(args)
     elif args.picture == "hierarchy":

@@ -29,3 +29,7 @@ def test_refusals(study, folder):
         ("hierarchy model.json --out a.docx", "must end in .png"),
     ):
         assert message in folder.run(f"plot {words}", 2)
+
+
+def test_a_wrong_picture_name_is_refused_before_any_work(folder):
+    assert "must end in .png" in folder.run("plot map absent.json absent.csv --out map.tif", 2)

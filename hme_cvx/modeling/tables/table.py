@@ -15,7 +15,7 @@ from hme_cvx.arrays import Floats, Indices
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.tables.numerals import TRUTH_VALUES, Numerals, are_truth_values
 from hme_cvx.modeling.wording import quoted
-from hme_cvx.problem.features import MAX_MAGNITUDE
+from hme_cvx.problem.checks import MAX_MAGNITUDE
 
 NODATA = -9999.0
 
