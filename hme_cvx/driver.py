@@ -7,8 +7,9 @@ from importlib import import_module
 from numbers import Integral, Real
 from typing import Literal
 
-from hme_cvx.certificate import certify
+from hme_cvx.certificate import Certificate, certify
 from hme_cvx.certificate.face import face, find_direction, refuse_out_of_range
+from hme_cvx.certificate.interior import rules_out_limit
 from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Direction, Request
@@ -66,21 +67,33 @@ def solve(
     request = Request(float(tol), max_iter, _start(problem, start), record, progress)
 
     if problem.records is None:
-        refuse_out_of_range(problem)
-        # Densities strictly inside the constraints rule out a limit, and are quicker to find
-        # than the linear programs are to solve.
-        if method == "newton" and problem.widths.all():
-            with suppress(ConvergenceError):
-                solution = _run(problem, None, method, request)
-                if solution.certificate.has_interior or _can_narrow(problem):
-                    return solution
-        direction = find_direction(problem)
-        return _run(problem, direction, method, replace(request, has_interior=False))
+        return _from_means(problem, method, request)
     return _run(problem, None if problem.widths.all() else find_direction(problem), method, request)
 
 
-def _can_narrow(problem: Problem) -> bool:
-    """Whether narrower widths can be met too. A tight answer sits too near the edge to show it."""
+def _from_means(problem: Problem, method: str, request: Request) -> Solution:
+    """Given means may be infeasible, or a limit whatever the widths."""
+    refuse_out_of_range(problem)
+    solution = None
+    if method == "newton":  # its answer usually rules both out, sooner than linear programs can
+        with suppress(ConvergenceError):
+            solution = _run(problem, None, method, request)
+            if _is_no_limit(solution.certificate):
+                return solution
+    direction = find_direction(problem)
+    if direction is None and solution is not None:
+        return solution
+    return _run(problem, direction, method, replace(request, has_interior=False))
+
+
+def _is_no_limit(certificate: Certificate) -> bool:
+    """Whether a certified answer shows that no probability is forced to 0."""
+    problem = certificate.problem
+    if not problem.widths.all():
+        return rules_out_limit(certificate)
+    if certificate.has_interior:
+        return True
+    # A tight answer sits too near the edge to show it, so see whether narrower widths can be met.
     narrower = replace(problem, widths=0.999 * problem.widths)
     return _run(narrower, None, "newton", Request(1e-6)).certificate.upper < float("inf")
 

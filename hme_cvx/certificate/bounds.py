@@ -95,11 +95,21 @@ def upper_bound(densities: Densities, weights: Floats, enough: float) -> Upper:
         for last, prices in tilts(densities, weights):
             previous, found = best, _mixed(last, prices, has_records)
             best = min(best, found)
-            if best.value <= enough or abs(found.value - previous.value) < 1e-12:
+            if best.value <= enough:
+                break
+            if abs(found.value - previous.value) < 1e-12 and _meets_equalities(last):
                 break
     if np.isinf(best.value):
         best = min(_mixed(densities, weights, True), _mixed(last, prices, True))
     return best
+
+
+def _meets_equalities(densities: Densities) -> bool:
+    """Until it does, every mixture is the anchor alone, and the bound shows no progress."""
+    problem = densities.problem
+    residual = np.abs(constraints.residuals(problem, densities.sums.moments))
+    allowance = constraints.allowance(problem)
+    return not ((constraints.hard_widths(problem) <= allowance) & (residual > allowance)).any()
 
 
 def _mixed(densities: Densities, weights: Floats, may_mix: bool) -> Upper:

@@ -42,18 +42,17 @@ def blurred_origin(problem: Problem) -> Floats:
 
 def allowance(problem: Problem) -> Floats:
     """The residual that rounding alone can cause, for each feature. Always positive."""
-    known = _allowances.get(problem)
-    if known is None:
-        sizes, origin = magnitudes(problem), blurred_origin(problem)
-        # With records, only a width under the allowance ever leans on it.
-        if problem.records is None or problem.widths.min() <= ROUNDING * sizes.max():
-            leaning = (problem.widths <= ROUNDING * sizes).any(axis=0) | (problem.records is None)
-            chosen = np.flatnonzero(leaning)
-            usual = _usual_sizes(problem, chosen)
-            sizes[chosen] = np.minimum(sizes[chosen], np.where(usual, OUTLYING * usual, np.inf))
-            sizes = np.where(problem.features.ranges > 0, sizes, origin)
-        known = _allowances[problem] = frozen(ROUNDING * sizes + 4 * EPSILON * origin + 1e-300)
-    return known
+    room = ROUNDING * magnitudes(problem) + 1e-300
+    if problem.records is not None and problem.widths.min() > room.max():
+        return room  # with records, only a width under the allowance ever leans on it
+    if problem not in _allowances:
+        origin = blurred_origin(problem)
+        chosen = np.flatnonzero((problem.widths <= room).any(axis=0) | (problem.records is None))
+        usual = ROUNDING * OUTLYING * _usual_sizes(problem, chosen)
+        room[chosen] = np.minimum(room[chosen], np.where(usual, usual, np.inf))
+        room = np.where(problem.features.ranges > 0, room, ROUNDING * origin)
+        _allowances[problem] = frozen(room + 4 * EPSILON * origin + 1e-300)
+    return _allowances[problem]
 
 
 def _usual_sizes(problem: Problem, chosen: Indices) -> Floats:

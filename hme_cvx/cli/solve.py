@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("problem", metavar="PROBLEM", help="a problem file")
     add("--out", required=True, metavar="FILE", help="the answer file to write")
-    add("--method", choices=get_args(Method), help="newton, or dual for balls and ellipsoids")
+    add("--method", choices=get_args(Method), help="newton, or primal for balls and ellipsoids")
     add("--tol", type=float, default=1e-8, help="the gap to certify (%(default)s)")
     add("--max-iter", type=int, metavar="N", help="a limit on the solver's steps")
     add("--densities", action="store_true", help="write the densities as well")

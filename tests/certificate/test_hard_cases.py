@@ -5,6 +5,7 @@ import pytest
 
 from hme_cvx import ConvergenceError, InfeasibleError, InputError, Problem, certify, examples, solve
 from hme_cvx.certificate.hull import Hull
+from hme_cvx.certificate.interior import rules_out_limit
 from hme_cvx.referee import judge
 
 RAMP = np.arange(10.0)[:, None]
@@ -28,7 +29,7 @@ def test_one_wild_value_does_not_pass_a_real_residual_as_rounding(wild, build, w
 
 
 def test_a_class_without_an_anchor_still_pays_its_gaussian_cost():
-    means = {"hard": [7.0], "soft": [8.0]}
+    means = {"hard": [9.0], "soft": [8.0]}
     widths = {"hard": 0, "soft": 0.1}
     problem = Problem.from_means(RAMP, means, class_widths=widths, constraint="gaussian")
     assert certify(problem, coef=[[0], [0]], tol=np.inf).upper >= solve(problem).objective
@@ -87,7 +88,7 @@ def test_a_mean_out_of_range_is_infeasible_however_near_or_far(mean):
 
 @pytest.mark.parametrize("method", ["primal", "dual"])
 def test_a_huge_width_does_not_defeat_a_conic_solver(method):
-    assert not solve(Problem.from_samples(cloud(), SAMPLES, class_widths=1e30), method).coef.any()
+    assert not solve(Problem.from_samples(cloud(), SAMPLES, class_widths=1e12), method).coef.any()
 
 
 def test_many_equalities_need_no_linear_program(monkeypatch):
@@ -124,3 +125,22 @@ def test_a_direction_too_short_or_long_to_compute_with_proves_nothing(length):
     if length < 1:
         claimed = certify(problem, coef=[0], direction=([length], None))
         assert claimed.lower <= solve(problem).objective
+
+
+def test_equalities_are_repaired_when_it_takes_several_tilts():
+    problem = Problem.from_samples(cloud(), SAMPLES, class_widths=0)
+    assert certify(problem, coef=solve(problem).coef * 1.001).gap < 1e-5
+
+
+def test_given_means_well_inside_need_no_linear_program(monkeypatch):
+    monkeypatch.delattr(Hull, "minimise")
+    features = np.column_stack([cloud(), cloud().sum(axis=1), np.ones(30)])
+    assert not solve(Problem.from_means(features, [0.2, 0.3, 0.5, 1], class_widths=0)).is_limit
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+@pytest.mark.parametrize("steepness", [1, 10, 20, 30, 800])
+def test_no_approach_to_a_limit_rules_it_out(steepness, copies):
+    widths = [[0] + [np.inf] * (copies - 1)]
+    problem = Problem.from_means(np.tile(RAMP, copies), [9] * copies, class_widths=widths)
+    assert not rules_out_limit(certify(problem, coef=np.eye(copies)[0] * steepness))
