@@ -14,6 +14,7 @@ from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Direction, Request
 from hme_cvx.solution import Solution, Step
+from hme_cvx.threads import one_thread
 
 Method = Literal["newton", "primal", "dual", "sequential"]
 Iterate = Callable[[Problem, Request], Iterator[Answer]]
@@ -66,9 +67,11 @@ def solve(
         raise InputError("progress must be a function of the step count and the estimated gap")
     request = Request(float(tol), max_iter, _start(problem, start), record, progress)
 
-    if problem.records is None:
-        return _from_means(problem, method, request)
-    return _run(problem, None if problem.widths.all() else find_direction(problem), method, request)
+    with one_thread(problem.n_points * problem.n_features):
+        if problem.records is None:
+            return _from_means(problem, method, request)
+        direction = None if problem.widths.all() else find_direction(problem)
+        return _run(problem, direction, method, request)
 
 
 def _from_means(problem: Problem, method: str, request: Request) -> Solution:

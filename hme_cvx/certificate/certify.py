@@ -28,7 +28,7 @@ def certify(
     class_coef: Any = None,
     densities: Any = None,
     direction: tuple[Any, Any] | None = None,
-    tol: float = 1e-11,
+    tol: float = 1e-8,
 ) -> Certificate:
     """Bound the optimum from both sides, using anyone's answer.
 

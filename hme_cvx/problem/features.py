@@ -66,7 +66,7 @@ class Features(ABC):
             lowest, highest = values.min(axis=1), values.max(axis=1)
             mean = values.sum(axis=1) / n_points
             centred = values - mean[:, None]
-            variance = np.vecdot(centred, centred) * ((highest > lowest) / n_points)
+            variance = np.einsum("ij,ij->i", centred, centred) * ((highest > lowest) / n_points)
             result[:, chosen] = lowest, highest, mean, variance
         return Summary(*frozen(result))
 

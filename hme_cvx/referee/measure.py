@@ -19,6 +19,7 @@ from hme_cvx.referee.submission import Submission
 from hme_cvx.solution import Solution
 
 DUST = 1e-9  # a coefficient times its feature's range: too small to be meant
+LARGE_WORK = 1_000_000  # points × classes × features
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +122,7 @@ def _is_plainly_finite(certificate: Certificate) -> bool:
 def _of_densities(problem: Problem, raw: Floats, tol: float) -> Measure:
     given = cleaned(problem, raw)
     off = float(misfit(problem, raw).max())
-    own = certify(problem, densities=given, tol=tol / 100)
+    own = certify(problem, densities=given, tol=_repair_goal(problem, tol))
     violation = max(own.violation, off)
     most = max(own.gap, own.objective - own.lower)
     if max(most, violation) <= tol and _is_plainly_finite(own):
@@ -160,6 +161,11 @@ def _of_coefficients(
     return Measure("coefficients", own, max(least, 0.0), max(least, most, 0.0), best=best)
 
 
+def _repair_goal(problem: Problem, tol: float) -> float:
+    """On a large problem, tightening an answer's own upper bound costs more than solving."""
+    return tol / 100 if problem.n_points * problem.means.size < LARGE_WORK else inf
+
+
 def _lower(certificate: Certificate) -> float:
     return certificate.lower
 
@@ -187,7 +193,7 @@ def _certified(
         class_coef=swept(answer.class_coef, problem.class_widths),
         group_coef=swept(answer.group_coef, problem.group_widths),
         direction=direction,
-        tol=tol / 100,
+        tol=_repair_goal(problem, tol),
     )
 
 

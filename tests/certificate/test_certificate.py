@@ -126,7 +126,9 @@ def test_every_form_of_the_right_answer_passes(seed):
     solution = solve(problem)
     assert solution.group_coef.any()
     for fields in (["coef"], ["coef", "group_coef"], ["class_coef", "group_coef"], ["densities"]):
-        certificate = certify(problem, **{field: getattr(solution, field) for field in fields})
+        certificate = certify(
+            problem, tol=0, **{field: getattr(solution, field) for field in fields}
+        )
         assert certificate.gap < 1e-10
         assert certificate.lower == pytest.approx(optimum, abs=SLSQP_ERROR)
 

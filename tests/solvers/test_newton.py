@@ -103,6 +103,19 @@ def test_a_start_saves_steps_and_a_bad_one_does_no_harm(n_points):
     assert_same(solve(problem, start=replace(cold, certificate=wrong)), cold)
 
 
+@pytest.mark.parametrize("options", [{}, {"constraint": "gaussian"}])
+@pytest.mark.parametrize("width", [0, 1e-9])
+def test_a_problem_with_hardly_any_kink_takes_few_steps(options, width):
+    build = linear_and_quadratic(5000, 4, 10)
+    assert solve(build(class_widths=width, group_widths=np.inf, **options)).iterations < 50
+
+
+def test_features_far_from_zero_give_the_same_answer():
+    features = np.random.default_rng(0).integers(0, 1000, (300, 3)) / 1024
+    near, far = (Problem.from_samples(features + at, {"a": range(7)}) for at in (0, 2.0**40))
+    assert_same(solve(far), solve(near))
+
+
 def test_a_tolerance_below_rounding_raises_with_the_best_answer():
     with pytest.raises(ConvergenceError, match="short of the tolerance 1e-18") as caught:
         solve(examples.birds(), tol=1e-18)

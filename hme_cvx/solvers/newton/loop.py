@@ -1,7 +1,6 @@
 """The solver's main loop."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from hme_cvx.solvers.newton.penalty import Penalty
 from hme_cvx.solvers.newton.sampled_loss import SampledLoss
 from hme_cvx.solvers.newton.scaled import Scaled
 from hme_cvx.solvers.newton.space import Space
-from hme_cvx.solvers.newton.threads import one_thread
 
 MAX_STEPS = 500
 MAX_OFFERS = 10
@@ -38,8 +36,7 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
     offers, last = 0, request.max_iter or MAX_STEPS
     while run.steps < last and offers < MAX_OFFERS:
         try:
-            threads = nullcontext() if run.space.is_small else one_thread()
-            with threads, np.errstate(over="raise", invalid="raise", divide="raise"):
+            with np.errstate(over="raise", invalid="raise", divide="raise"):
                 finished = run.step(strictness=0.3**offers)
         except FloatingPointError:
             yield run.answer(np.zeros(len(run.penalty.weights)))  # at least this has true bounds
@@ -101,7 +98,7 @@ class Run:
             loss.stop_sampling()
 
         goal = max(margin * strictness, 1e-15)
-        damping = penalty.level * (0.05 if self._is_wide else 0.01)
+        damping = min(penalty.level, penalty.change) * (0.05 if self._is_wide else 0.01)
         loss.follow(penalty.weights, max(0.3 * goal, 0.01 * penalty.change), damping)
         finished = self.space.precise and penalty.change**2 < 100 * goal and 2 * loss.doubt < goal
         if finished and penalty.change > 1e-14:

@@ -22,7 +22,7 @@ class Scaled:
         self.n_classes = problem.n_classes
         self.centre = summary.mean
         self.unit = np.sqrt(np.where(varies, summary.variance, 1.0))
-        self.means = (problem.means - problem.features.origin - self.centre) / self.unit
+        self.means = (problem.centred_means - self.centre) / self.unit
         self.importance = problem.row_importance[:, None]
         self.fixed = np.isinf(problem.widths) | ~varies
         if problem.constraint == "gaussian":
