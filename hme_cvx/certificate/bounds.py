@@ -70,7 +70,7 @@ class Upper(NamedTuple):
 def rounding(densities: Densities) -> float:
     """Room for floating point, so that huge coefficients cannot buy a false bound."""
     problem = densities.problem
-    sizes = np.abs(densities.coef) @ constraints.magnitudes(problem)
+    sizes = np.abs(densities.coef) @ problem.features.magnitudes
     sizes += np.abs(densities.sums.log_norms) + 1
     return 4 * constraints.EPSILON * float(problem.importance @ sizes)
 
@@ -82,7 +82,7 @@ def lower_bound(gibbs: Densities, weights: Floats) -> float:
     likelihoods -= gibbs.sums.log_norms
     value = float(problem.importance @ likelihoods) - constraints.penalty(problem, weights)
     # Parts that cancel in λ still leave their rounding in it.
-    parts = float(np.abs(weights).sum(axis=0) @ constraints.magnitudes(problem))
+    parts = float(np.abs(weights).sum(axis=0) @ problem.features.magnitudes)
     return value - rounding(gibbs) - 2 * constraints.EPSILON * parts
 
 

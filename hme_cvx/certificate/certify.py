@@ -123,7 +123,7 @@ def _table(problem: Problem, argument: str, value: Any, names: tuple[str, ...]) 
     if len(names) == 1:
         table = np.atleast_2d(table)
     table = checks.numbers(argument, table, (len(names), problem.n_features))
-    huge = np.abs(table) / MAX_SCORE * (constraints.magnitudes(problem) + 1e-100) > 1
+    huge = np.abs(table) / MAX_SCORE * (problem.features.magnitudes + 1e-100) > 1
     checks.refuse_where(argument, table, huge, "small enough to compute with")
     return table
 

@@ -28,12 +28,6 @@ def total_coef(problem: Problem, weights: Floats) -> Floats:
     return (own + problem.shares.T @ shared) / problem.importance[:, None]
 
 
-def magnitudes(problem: Problem) -> Floats:
-    """The largest size of each feature, measured from its origin."""
-    summary = problem.features.summary
-    return np.maximum(summary.highest, -summary.lowest)
-
-
 def blurred_origin(problem: Problem) -> Floats:
     """The size of each origin, as far as its rounding is in the means."""
     origin = np.abs(problem.features.origin)
@@ -42,7 +36,7 @@ def blurred_origin(problem: Problem) -> Floats:
 
 def allowance(problem: Problem) -> Floats:
     """The residual that rounding alone can cause, for each feature. Always positive."""
-    room = ROUNDING * magnitudes(problem) + 1e-300
+    room = ROUNDING * problem.features.magnitudes + 1e-300
     if problem.records is not None and problem.widths.min() > room.max():
         return room  # with records, only a width under the allowance ever leans on it
     if problem not in _allowances:
@@ -117,5 +111,7 @@ def usage(problem: Problem, residual: Floats, widths: Floats) -> Floats:
 
 def excess(problem: Problem, residual: Floats) -> Floats:
     """How far each residual is from the nearest one, on its ray, that is feasible."""
+    if not is_round(problem):
+        return np.maximum(np.abs(residual) - hard_widths(problem), 0.0)
     used = usage(problem, residual, hard_widths(problem) + 1e-300)
     return np.abs(residual) * (1 - 1 / np.maximum(used, 1.0))

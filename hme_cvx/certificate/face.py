@@ -40,7 +40,7 @@ def face(problem: Problem, direction: Direction) -> Face:
     """Check a direction, whoever found it."""
     weights = np.concatenate(direction) * problem.row_importance[:, None]
     with np.errstate(over="ignore"):
-        length = np.abs(weights).sum(axis=0) @ (constraints.magnitudes(problem) + 1e-100)
+        length = np.abs(weights).sum(axis=0) @ (problem.features.magnitudes + 1e-100)
     if not 1 / LONGEST < length < LONGEST:  # its scores would underflow or overflow
         weights = np.zeros(weights.shape)
     pull = constraints.total_coef(problem, weights) * problem.importance[:, None]
@@ -57,7 +57,7 @@ def face(problem: Problem, direction: Direction) -> Face:
     slope -= constraints.hard_penalty(problem, weights)
     clearance = float(np.where(support, np.inf, deficits / problem.importance[:, None]).min())
     found = Face(support, slope, clearance)
-    level = abs(slope) <= LEVEL * sizes @ (constraints.magnitudes(problem) + origin)
+    level = abs(slope) <= LEVEL * sizes @ (problem.features.magnitudes + origin)
     return found._replace(slope=0.0) if level and not _leaks(problem, found) else found
 
 

@@ -22,7 +22,7 @@ def check_size(what: str, size: int, limit: int, advice: str = "") -> None:
 
 def refuse_where(argument: str, array: Floats, wrong: Mask, requirement: str) -> None:
     """Name the first entry of ``array`` that is ``wrong``."""
-    if wrong.any():
+    if np.count_nonzero(wrong):
         place = np.argwhere(wrong)[0].tolist()
         raise InputError(
             f"{argument} must be {requirement}, but {argument}{place or ''} is {array[*place]}"

@@ -75,6 +75,11 @@ class Features(ABC):
         """Largest less smallest value of each feature; 0 for a constant one."""
         return frozen(self.summary.highest - self.summary.lowest)
 
+    @cached_property
+    def magnitudes(self) -> Floats:
+        """The largest size of each feature, measured from its origin."""
+        return frozen(np.maximum(self.summary.highest, -self.summary.lowest))
+
     def sample_moments(self, records: tuple[Indices, ...]) -> tuple[Floats, Floats]:
         """Mean (less the origin) and variance of each set of rows, each (n_sets, n_features).
 

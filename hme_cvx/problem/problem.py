@@ -198,7 +198,9 @@ class Problem(Shown):
                 "when constraint is 'ball'; use 'ellipsoid' for a width for each feature"
             )
         table[self.row_counts == 0] = np.inf
-        return replace(self, widths=frozen(table))
+        result = replace(self, widths=frozen(table))
+        vars(result).update(vars(self) | vars(result))  # nothing cached depends on the widths
+        return result
 
     def restricted(self, support: Mask) -> Problem:
         """The same problem on a smaller space for each class; shape (n_classes, n_points)."""
@@ -220,7 +222,9 @@ class Problem(Shown):
         """What width rules see."""
         means, variances = [self.means], [self.variances]
         for shares in self.shares:
-            members = shares.nonzero()[0] if shares.any() else np.zeros(1, dtype=np.intp)
+            members = shares.nonzero()[0]
+            if not len(members):  # a group without records, whose widths are never used
+                members = np.zeros(1, dtype=np.intp)
             # Measured from one member, a value that all members share stays exact.
             offsets = self.means[members] - self.means[members[0]]
             shift = shares[members] @ offsets

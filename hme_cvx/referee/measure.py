@@ -174,7 +174,7 @@ def _rounding(own: Certificate) -> float:
     """More than ``own.lower`` can have given up to floating point."""
     problem = own.problem
     parts = np.abs(np.concatenate([own.class_coef, own.group_coef]))
-    size = problem.row_importance @ parts @ constraints.magnitudes(problem)
+    size = problem.row_importance @ parts @ problem.features.magnitudes
     return float(32 * constraints.EPSILON * (size + np.log(problem.n_points) + 1))
 
 

@@ -18,9 +18,10 @@ def _totals(places: Indices, parts: Floats, size: int) -> Floats:
 class Cell(NamedTuple):
     """Classes that are in exactly the same groups, and so meet the same group entries."""
 
-    classes: Indices
+    classes: Rows
     entries: Indices
     slots: Indices
+    n_slots: int
     inverse_counts: Floats
 
 
@@ -128,5 +129,7 @@ class Layout:
             entries = self._link_entry[links]
             counts = scaled.problem.row_counts[scaled.n_classes + self._group[entries]]
             slots = self._link_slot[links] % self.own.shape[1]
-            cells.append(Cell(np.array(classes), entries, slots, 1 / counts))
+            in_a_row = classes[-1] - classes[0] == len(classes) - 1  # a slice needs no copies
+            chosen = slice(classes[0], classes[-1] + 1) if in_a_row else np.array(classes)
+            cells.append(Cell(chosen, entries, slots, int(slots.max()) + 1, 1 / counts))
         return cells

@@ -100,7 +100,7 @@ class Run:
         goal = max(margin * strictness, 1e-15)
         damping = min(penalty.level, penalty.change) * (0.05 if self._is_wide else 0.01)
         loss.follow(penalty.weights, max(0.3 * goal, 0.01 * penalty.change), damping)
-        finished = self.space.precise and penalty.change**2 < 100 * goal and 2 * loss.doubt < goal
+        finished = self.space.precise and penalty.change**2 < 3 * goal and 2 * loss.doubt < goal
         if finished and penalty.change > 1e-14:
             finished = penalty.error(loss, widths) + 2 * loss.doubt < goal
         if self._is_wide and self._choose_again(finished):

@@ -64,7 +64,9 @@ class Loss(ABC):
 
     def _settle(self, coef: Floats) -> Floats:
         """Set the residuals at λ, and return the part of the means that is extrapolated."""
-        self._models = self._covariances + self.damping[:, None, None] * self._identity
+        self._models = self._covariances
+        if np.count_nonzero(self.damping):
+            self._models = self._models + self.damping[:, None, None] * self._identity
         guessed = times(self._models, coef - self.points)
         self.residuals = self.layout.to_entries(self._means + guessed - self.layout.means)
         return guessed
@@ -110,13 +112,13 @@ class ExactLoss(Loss):
             points = self.points + length[:, None] * change
             found = self.space.evaluate_small(points)
             excess = overshoot(found[0] - self._log_norms - length * slope, length, bend)
-            if excess.max() <= 1:
+            if not np.count_nonzero(excess > 1):
                 self.points = points
                 self._log_norms, self._means, self._covariances = found
                 break
             length = np.where(excess <= 1, length, length * shortening(excess))
         self.damping *= DAMPING_DECAY
-        lagging = length.min() < 1
+        lagging = np.count_nonzero(length < 1)
         if lagging:
             self._damp_short_moves(ALL, change, bend, length)
         guessed = self._settle(coef)

@@ -60,7 +60,7 @@ class Penalty:
         # Few steps are wasted by narrowing quickly once every entry stays on its own piece.
         unsettled = 0.3 * promise / (self.level * self._scale)
         self._pace = max(1e-4, unsettled * min(self.change, 1.0))
-        if (((self._outside != was_outside) | crossed) > self._smooth).any():
+        if np.count_nonzero(((self._outside != was_outside) | crossed) > self._smooth):
             self._pace = max(0.2, unsettled)
             loose = was_outside | self._outside
             curvature = promise + float(self.layout.ridge.dot(step * step))

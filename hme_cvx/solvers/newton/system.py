@@ -62,15 +62,12 @@ def _inverse_roots(hessians: Floats, own: Floats) -> Floats:
 def _schur_blocks(layout: Layout, hessians: Floats, roots: Floats, own: Floats) -> Blocks:
     """Each cell's part of Σ W H (H + D)⁻¹ D Wᵀ, a form that subtracts nothing."""
     weighted = own * layout.scaled.problem.counts[:, None] ** 2
-    for classes, entries, slots, inverse_counts in layout.cells:
-        used = int(slots.max()) + 1
+    for classes, entries, slots, used, scales in layout.cells:
         chosen = roots[classes]
         left = chosen @ hessians[classes, :, :used]
         right = chosen[:, :, :used] * weighted[classes, None, :used]
         total = left.reshape(-1, used).T @ right.reshape(-1, used)
-        block = total.take(slots, axis=0).take(slots, axis=1)
-        block *= inverse_counts * inverse_counts[:, None]
-        yield entries, block
+        yield entries, total.take(slots, axis=0).take(slots, axis=1) * scales * scales[:, None]
 
 
 def _solve_groups(layout: Layout, blocks: Blocks, diagonal: Floats, right: Floats) -> Floats:
