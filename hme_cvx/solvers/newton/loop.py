@@ -86,7 +86,7 @@ class Run:
         size = float(np.abs(penalty.weights).sum())
         if size > 1e30:
             raise FloatingPointError
-        margin = (0.1 if self.space.is_small else 0.4) * min(request.tol, 1e-5) / max(size, 1.0)
+        margin = 0.4 * min(request.tol, 1e-5) / max(size, 1.0)
         widths = penalty.layout.widths
         if request.has_interior:
             widths = np.maximum(widths - margin, 0.75 * widths)
