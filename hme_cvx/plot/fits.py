@@ -85,6 +85,7 @@ def loss_distributions(losses: Mapping[str, Any], *, bound: float | None = None)
         place = float(checks.numbers("bound", bound, (), nonnegative=True))
         panel.axvline(place, color="black", linestyle="--", linewidth=1, label=" bound")
     panel.set(xlabel="relative entropy from the truth", ylabel="share of draws", ylim=(0, 1.02))
-    panel.set_xlim(left=0)
+    panel.update_datalim([(0, 0)])  # with a margin, so that the axis hides no curve near 0
+    panel.autoscale(axis="x")
     panel.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
     return cast("Figure", panel.figure)

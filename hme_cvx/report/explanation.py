@@ -13,6 +13,7 @@ from hme_cvx.report.tables import Report, Table, largest, name, signed
 from hme_cvx.solution import Solution
 
 MOST_LENDERS = 3
+COEF_DUST = 1e-13  # a change in a log density that is only rounding
 RAY_DUST = 1e-9  # of a direction's largest entry: what a linear program leaves in place of 0
 
 
@@ -60,7 +61,8 @@ class Explanation:
             joint = (room > 0) & np.isfinite(room)
             tight = (joint & (sizes > slack)).any(axis=1, keepdims=True)
             slack = np.where(tight, 0.0, slack)
-        binds: Mask = (sizes > slack) | self._unbounded
+        # An equality has no slack even when the base weights meet it unaided.
+        binds: Mask = (sizes > np.maximum(slack, COEF_DUST * ranges)) | self._unbounded
         return frozen(binds)
 
     @cached_property

@@ -44,3 +44,8 @@ def test_infinite_losses_keep_a_curve_from_reaching_one():
 def test_bad_arguments_are_named(draw, message):
     with pytest.raises(InputError, match=message):
         draw()
+
+
+def test_losses_near_zero_are_drawn_clear_of_the_axis():
+    (panel,) = plot.loss_distributions({"good": [1e-4, 2e-4], "poor": [0.4, 0.5]}).axes
+    assert -0.05 < panel.get_xlim()[0] < -0.01

@@ -86,3 +86,8 @@ def test_bad_arguments_are_named():
         report.explain(examples.birds())
     with pytest.raises(InputError, match="'owl'"):
         solve(examples.birds()).explain().lent_to("owl")
+
+
+def test_an_equality_that_the_uniform_density_meets_does_not_bind():
+    assert not solve(examples.die(3.5)).explain().binding
+    assert solve(examples.die(3.5 + 1e-6)).explain().binding
