@@ -1,4 +1,4 @@
-# Each target sets up its own virtual environment.
+# Each target first sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)

@@ -48,9 +48,9 @@ class Answer:
 class Request:
     """What the driver asks of a method.
 
-    A method is a function ``(problem, request)`` that yields ``Answer``s, each better than the
-    last, until the driver has certified one or the method has no more to try. A method that
-    gives up may raise ``ConvergenceError`` to say why.
+    A method is a function ``(problem, request)`` that yields ``Answer``s until the driver has
+    certified one or it has no more to try. One that gives up may raise ``ConvergenceError`` to
+    say why.
 
     Attributes:
         tol: the gap that the driver will accept.

@@ -43,7 +43,8 @@ def verdict(met):
 def machine():
     listing = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
-    blas = next((pool for pool in threadpool_info() if pool["user_api"] == "blas"), {})
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    blas = min(pools, key=lambda pool: pool["filepath"], default={})  # numpy's, before scipy's
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "cvxpy"))
     return (
         f"{named[1] if named else platform.processor()}, {os.cpu_count()} cores; "

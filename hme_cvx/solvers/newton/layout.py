@@ -16,7 +16,14 @@ def _totals(places: Indices, parts: Floats, size: int) -> Floats:
 
 
 class Cell(NamedTuple):
-    """Classes that are in exactly the same groups, and so meet the same group entries."""
+    """Classes that are in exactly the same groups, and so meet the same group entries.
+
+    Attributes:
+        entries: those group entries.
+        slots: where each entry's feature is among a class's slots.
+        n_slots: how many leading slots that takes.
+        inverse_counts: 1 / m for each entry's group.
+    """
 
     classes: Rows
     entries: Indices

@@ -17,7 +17,7 @@ from hme_cvx.solvers.newton.space import Space
 
 MAX_STEPS = 500
 MAX_OFFERS = 10
-PATIENCE = 50  # steps before shortcuts are dropped, and between offers of an unfinished answer
+PATIENCE = 50  # steps before sampling stops, and between offers of an unfinished answer
 SINGLE_PRECISION_FLOOR = 1e-5
 COLD_LEVEL = 0.2
 WARM_LEVEL = 0.03
@@ -38,9 +38,9 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
         try:
             with np.errstate(over="raise", invalid="raise", divide="raise"):
                 finished = run.step(strictness=0.3**offers)
-        except FloatingPointError:
+        except FloatingPointError as error:
             yield run.answer(np.zeros(len(run.penalty.weights)))  # at least this has true bounds
-            raise ConvergenceError("Its coefficients grew without bound.") from None
+            raise ConvergenceError(f"Its arithmetic broke down: {error}.") from None
         if request.progress is not None:
             request.progress(run.steps, run.penalty.gap)
         if finished or run.steps == last or run.is_crawling:
@@ -85,7 +85,7 @@ class Run:
         # densities feasible in spite of the error that remains.
         size = float(np.abs(penalty.weights).sum())
         if size > 1e30:
-            raise FloatingPointError
+            raise FloatingPointError("the coefficients grow without bound")
         margin = 0.4 * min(request.tol, 1e-5) / max(size, 1.0)
         widths = penalty.layout.widths
         if request.has_interior:
@@ -100,6 +100,8 @@ class Run:
         goal = max(margin * strictness, 1e-15)
         damping = min(penalty.level, penalty.change) * (0.05 if self._is_wide else 0.01)
         loss.follow(penalty.weights, max(0.3 * goal, 0.01 * penalty.change), damping)
+        # The error in r must fit inside the margin. After a Newton step it is at best about the
+        # square of that step, so it is measured only then. A step at rounding level ends the run.
         finished = self.space.precise and penalty.change**2 < 3 * goal and 2 * loss.doubt < goal
         if finished and penalty.change > 1e-14:
             finished = penalty.error(loss, widths) + 2 * loss.doubt < goal

@@ -2,8 +2,8 @@
 
 |w| is replaced by Huber's function, a parabola where |w| < level · c. Its curvature outside is
 taken from a separate estimate of its slope, kept in (−1, 1), as in the primal-dual method of
-Chan, Golub and Mulet. An entry that overshoots zero then comes straight back, and no entry
-limits the length of another's step, as it would in an interior-point method.
+Chan, Golub and Mulet. An entry that overshoots zero then comes straight back. So steps
+need not stop short of zero, as an interior-point method's must, and most are taken whole.
 """
 
 import numpy as np
@@ -57,7 +57,8 @@ class Penalty:
         self.weights = weights + step
         self._outside = np.abs(self.weights) > self._zone
         crossed = was_outside & (self.weights * weights < 0)
-        # Few steps are wasted by narrowing quickly once every entry stays on its own piece.
+        # The pace is the factor by which the parabola will narrow. It holds while steps still
+        # gain much more than the rounding costs, and races once no entry changes its piece.
         unsettled = 0.3 * promise / (self.level * self._scale)
         self._pace = max(1e-4, unsettled * min(self.change, 1.0))
         if np.count_nonzero(((self._outside != was_outside) | crossed) > self._smooth):

@@ -1,4 +1,4 @@
-"""The models of a large problem. Means are exact, but covariances come from samples."""
+"""The models of a large problem. Means use every point, but covariances come from samples."""
 
 import numpy as np
 

@@ -17,7 +17,8 @@ GOLDEN = (5**0.5 - 1) / 2
 
 
 class Space:
-    """Works in single precision until ``precise`` is set. Coefficients are in standard units."""
+    """Coefficients are in standard units. Means are in single precision until ``precise`` is set;
+    covariances stay so, unless every point is asked for."""
 
     def __init__(self, scaled: Scaled) -> None:
         self.scaled = scaled

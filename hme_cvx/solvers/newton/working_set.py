@@ -29,7 +29,8 @@ def choose(scaled: Scaled, weights: Floats, excess: Floats) -> Layout:
     # Neighbouring hinges say nearly the same, so the peak of each run of violations goes first.
     padded = np.pad(excess, ((0, 0), (1, 1)), constant_values=-np.inf)
     peaks = (excess > 0) & (excess >= padded[:, :-2]) & (excess > padded[:, 2:])
-    rank = -(np.arctan(excess) + 4 * peaks + 8 * kept)
+    # Low ranks go first: kept, then peaks, then the rest. An arctangent spans less than one tier.
+    rank = -(np.arctan(excess) + 4 * (peaks + 2 * kept))
 
     shared = kept[n_classes:].copy()
     violated = ((excess > 0) & ~kept).sum(axis=1)
@@ -43,6 +44,7 @@ def choose(scaled: Scaled, weights: Floats, excess: Floats) -> Layout:
     if n_slots >= n_features:
         return whole(scaled, shared)
     _check(scaled, n_slots)
+    # Before them all, and in the features' order, go those that a class's groups use.
     rank = np.where(covered, np.arange(n_features) - n_features - 100.0, rank[:n_classes])
     columns = np.argpartition(rank, n_slots, axis=1)[:, :n_slots]
     order = np.take_along_axis(rank, columns, axis=1).argsort(axis=1)
