@@ -107,7 +107,7 @@ def _curvature(densities: Densities, binding: Mask) -> Any:
                 spread = spread - densities.sums.moments[index, used, None]
                 spread *= np.sqrt(density[points])
                 covariance += spread @ spread.T
-            covariances.append(covariance / problem.importance[index])
+            covariances.append(sparse.coo_array(covariance / problem.importance[index]))
             shares = reach.data[links] / problem.features.ranges[columns[entries]]
             maps.append(sparse.csr_array((shares, (slots, entries)), (len(used), len(rows))))
     to_classes = sparse.vstack(maps)
@@ -129,4 +129,4 @@ def _sliding(densities: Densities, binding: Mask, weights: Floats) -> Any:
         floor = 1e-6 * problem.row_importance[row] * np.linalg.norm(axes) + 1e-300
         price = max(np.linalg.norm(widths * weights[row, held]), floor)
         parts.append(np.outer(axes, axes) * (np.eye(len(axes)) - np.outer(normal, normal)) / price)
-    return sparse.block_diag(parts, "csc")
+    return sparse.block_diag([sparse.coo_array(part) for part in parts], "csc")
