@@ -11,7 +11,7 @@ import numpy as np
 from hme_cvx.arrays import Floats, Mask
 from hme_cvx.problem import Problem
 
-LP_TOLERANCE = 1e-10
+LP_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 MAX_ROUNDS = 200
 
 
@@ -63,13 +63,10 @@ class Hull:
         # With samples, the records' own mean shows that no height is negative.
         floor = None if self.problem.records is None else 0
         bounds = [(0, largest)] * (2 * len(self.rows)) + [(floor, None)] * len(self.classes)
-        options = dict.fromkeys(
-            ("primal_feasibility_tolerance", "dual_feasibility_tolerance"), LP_TOLERANCE
-        )
         for _ in range(MAX_ROUNDS):
             cuts = self._cuts()
             system = sparse.vstack([cuts, row[None]]), np.append(np.zeros(cuts.shape[0]), limit)
-            result = linprog(costs, *system, bounds=bounds, method="highs-ds", options=options)
+            result = linprog(costs, *system, bounds=bounds, method="highs-ds", options=LP_OPTIONS)
             if not result.success:
                 return None
             if not self._add_points(result.x):

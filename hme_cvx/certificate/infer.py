@@ -4,6 +4,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Mask, blocks
 from hme_cvx.certificate import constraints
+from hme_cvx.certificate.hull import LP_OPTIONS
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
 
@@ -105,7 +106,7 @@ def _split_by_program(problem: Problem, pull: Floats, widths: Floats) -> Floats:
             b_eq=(pull / size)[:, part].T.ravel(),
             bounds=np.column_stack([np.zeros(len(limits)), limits]),
             method="highs-ds",
-            options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+            options=LP_OPTIONS,
         )
         if result.success:
             positive, negative = result.x.reshape(2, -1, len(widths))

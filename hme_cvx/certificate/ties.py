@@ -10,6 +10,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.certificate import constraints
+from hme_cvx.certificate.hull import LP_OPTIONS
 from hme_cvx.problem import Problem
 
 MAX_PROGRAM_ENTRIES = 500_000
@@ -61,7 +62,7 @@ def _by_program(weights: Floats, moves: Any, prices: Floats) -> Floats:
         A_eq=sparse.hstack([-moves, sparse.eye_array(size), -sparse.eye_array(size)]),
         b_eq=weights,
         bounds=[(None, None)] * n_moves + [(0, None)] * (2 * size),
-        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        options=LP_OPTIONS,
     )
     return weights + moves @ result.x[:n_moves] if result.success else weights
 
