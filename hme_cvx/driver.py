@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Literal
 
 from hme_cvx.certificate import Certificate, certify
@@ -13,6 +13,7 @@ from hme_cvx.certificate.interior import rules_out_limit
 from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Direction, Request
+from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.solution import Solution, Step
 from hme_cvx.threads import one_thread
 
@@ -54,18 +55,16 @@ def solve(
         ConvergenceError: if the gap cannot be certified. It carries the best answer.
         InfeasibleError: if given means cannot be met. It carries the evidence.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+    require("problem", problem, Problem)
     method = method or ("newton" if problem.constraint in ("box", "gaussian") else "primal")
     if method not in tuple(_METHODS):
         raise InputError(f"method must be one of {tuple(_METHODS)}, not {method!r}")
-    if not isinstance(tol, Real) or not 0 < tol < float("inf"):
-        raise InputError(f"tol must be a positive number, not {tol!r}")
+    tol = checked_tol(tol)
     if max_iter is not None and (not isinstance(max_iter, Integral) or max_iter < 1):
         raise InputError(f"max_iter must be a positive whole number, not {max_iter!r}")
     if progress is not None and not callable(progress):
         raise InputError("progress must be a function of the step count and the estimated gap")
-    request = Request(float(tol), max_iter, _start(problem, start), record, progress)
+    request = Request(tol, max_iter, _start(problem, start), record, progress)
 
     with one_thread(problem.n_points * problem.n_features):
         if problem.records is None:

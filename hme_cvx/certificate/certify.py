@@ -15,6 +15,7 @@ from hme_cvx.certificate.ties import cheapest_parts
 from hme_cvx.errors import InfeasibleError, InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.answer import Direction
+from hme_cvx.problem.checks import require
 
 SUM_TOLERANCE = 1e-4  # densities from single precision or a conic solver are a little off
 MAX_SCORE = 1e150
@@ -44,8 +45,7 @@ def certify(
         direction: for a limit, the (class_coef, group_coef) of a ray that exposes its support.
         tol: stop tightening the upper bound once the gap is this small.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+    require("problem", problem, Problem)
     given = None if densities is None else _read_densities(problem, densities)
     if not isinstance(tol, float | Real) or not tol >= 0:
         raise InputError(f"tol must be a number, zero or more, not {tol!r}")

@@ -4,10 +4,11 @@ import argparse
 
 from hme_cvx.cli.terminal import progress
 from hme_cvx.errors import InputError
+from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee.files import read_answer, read_problem
 from hme_cvx.referee.files.writing import to_json
 from hme_cvx.referee.judging import judge
-from hme_cvx.referee.reference import DEFAULT_TOL, checked_tol
+from hme_cvx.referee.reference import DEFAULT_TOL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hme_cvx.arrays import Floats, Mask
-from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem
-from hme_cvx.problem.checks import check_size
+from hme_cvx.problem.checks import check_size, require
 
 MAX_CONES = 100_000  # one for each point and class
 MAX_ENTRIES = 3_000_000  # of the matrix that gives the moments
@@ -47,8 +46,7 @@ class Symbols:
     @classmethod
     def of(cls, problem: Problem) -> "Symbols":
         """Raises ``InputError``, before any work, if a conic solver would take too long."""
-        if not isinstance(problem, Problem):
-            raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+        require("problem", problem, Problem)
         cones, advice = problem.n_points * problem.n_classes, other_method(problem)
         check_size("for a conic solver, points × classes", cones, MAX_CONES, advice)
         entries = cones * problem.n_features

@@ -14,13 +14,8 @@ from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import DUAL, GUIDE, PRIMAL, panels
 from hme_cvx.problem import Problem
-from hme_cvx.theory.densities import (
-    expected_log,
-    gibbs_scores,
-    log_likelihoods,
-    read_densities,
-    require,
-)
+from hme_cvx.problem.checks import require
+from hme_cvx.theory.densities import expected_log, gibbs_scores, log_likelihoods, read_densities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,8 +11,9 @@ from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import checks
+from hme_cvx.problem.checks import require
 from hme_cvx.solution import Solution
-from hme_cvx.theory.densities import read_densities, require
+from hme_cvx.theory.densities import read_densities
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,7 +13,7 @@ from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import Problem, checks
-from hme_cvx.theory.densities import require
+from hme_cvx.problem.checks import require
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,6 +1,8 @@
 """Argument checks whose errors name the argument."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import inf
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,17 @@ def check_size(what: str, size: int, limit: int, advice: str = "") -> None:
     """Refuse a size past its limit."""
     if size > limit:
         raise InputError(f"{what} is {size:,}, over the limit of {limit:,}. {advice}".strip())
+
+
+def require(argument: str, value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"{argument} must be a {kind.__name__}, not {type(value).__name__}")
+
+
+def checked_tol(tol: float) -> float:
+    if not isinstance(tol, Real) or not 0 < tol < inf:
+        raise InputError(f"tol must be a positive number, not {tol!r}")
+    return float(tol)
 
 
 def refuse_where(argument: str, array: Floats, wrong: Mask, requirement: str) -> None:

@@ -10,8 +10,7 @@ import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks, frozen
 from hme_cvx.errors import InputError
-from hme_cvx.problem.checks import MAX_MAGNITUDE as MAX_MAGNITUDE
-from hme_cvx.problem.checks import as_floats, distinct_names, refuse_where
+from hme_cvx.problem.checks import MAX_MAGNITUDE, as_floats, distinct_names, refuse_where
 
 
 class Summary(NamedTuple):

@@ -10,11 +10,12 @@ from hme_cvx.certificate import infer
 from hme_cvx.certificate.face import face
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
 from hme_cvx.problem import Problem
+from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.referee.conditions import broken_conditions, distribution_faults
 from hme_cvx.referee.files.answer import AnyAnswer, as_submission
 from hme_cvx.referee.hints import hints, width_scale
 from hme_cvx.referee.measure import Measure, densities_of, distances, measure, space
-from hme_cvx.referee.reference import DEFAULT_TOL, checked_tol, reference
+from hme_cvx.referee.reference import DEFAULT_TOL, reference
 from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Status, Verdict
 
@@ -35,8 +36,7 @@ def judge(
         tol: the error allowed in the objective, and the violation allowed in densities.
         explain: look for the usual mistakes in an answer that fails. It takes a few more solves.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+    require("problem", problem, Problem)
     if answer is not None and fields:
         raise InputError(f"give answer or {next(iter(fields))}=, but not both")
     tol, given = checked_tol(tol), as_submission(problem, fields if answer is None else answer)

@@ -1,22 +1,14 @@
 """Our own solution, to compare with where an answer's bounds cannot decide."""
 
 from functools import lru_cache
-from math import inf
-from numbers import Real
 
 from hme_cvx.driver import solve
-from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.errors import ConvergenceError
 from hme_cvx.problem import Problem
 from hme_cvx.solution import Solution
 
 DEFAULT_TOL = 1e-6
 LOOSEST, TIGHTEST = 1e-10, 1e-12  # gaps to ask for; rounding allows little less
-
-
-def checked_tol(tol: float) -> float:
-    if not isinstance(tol, Real) or not 0 < tol < inf:
-        raise InputError(f"tol must be a positive number, not {tol!r}")
-    return float(tol)
 
 
 @lru_cache(maxsize=2)  # one verdict tries several readings of an answer to the same problem

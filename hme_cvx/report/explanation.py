@@ -8,7 +8,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Mask, frozen
 from hme_cvx.certificate import constraints
-from hme_cvx.errors import InputError
+from hme_cvx.problem.checks import require
 from hme_cvx.report.tables import Report, Table, largest, name, signed
 from hme_cvx.solution import Solution
 
@@ -198,6 +198,5 @@ class Explanation:
 
 def explain(solution: Solution) -> Explanation:
     """Which constraints bind, at what price, and what each class takes from its groups."""
-    if not isinstance(solution, Solution):
-        raise InputError(f"solution must be a Solution, not {type(solution).__name__}")
+    require("solution", solution, Solution)
     return Explanation(solution)

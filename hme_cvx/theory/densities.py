@@ -8,13 +8,9 @@ import numpy as np
 from hme_cvx.arrays import Floats, frozen
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
+from hme_cvx.problem.checks import require
 
 SUM_TOLERANCE = 1e-6
-
-
-def require(argument: str, value: Any, kind: type) -> None:
-    if not isinstance(value, kind):
-        raise InputError(f"{argument} must be a {kind.__name__}, not {type(value).__name__}")
 
 
 def read_densities(problem: Problem, argument: str, value: Any) -> Floats:

@@ -9,14 +9,9 @@ from hme_cvx.arrays import Floats
 from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
+from hme_cvx.problem.checks import require
 from hme_cvx.solution import Solution
-from hme_cvx.theory.densities import (
-    expected_log,
-    gibbs_scores,
-    read_densities,
-    require,
-    with_means_of,
-)
+from hme_cvx.theory.densities import expected_log, gibbs_scores, read_densities, with_means_of
 
 CLASS_NAME = "p"
 

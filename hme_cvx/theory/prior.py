@@ -11,9 +11,10 @@ import numpy as np
 from hme_cvx.arrays import Floats, Indices
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, arguments, checks
+from hme_cvx.problem.checks import require
 from hme_cvx.problem.problem import Groups
 from hme_cvx.solution import Solution
-from hme_cvx.theory.densities import log_likelihoods, require
+from hme_cvx.theory.densities import log_likelihoods
 from hme_cvx.theory.tree import NO_PARENT, parents, top_down
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from hme_cvx.arrays import Indices
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem
-from hme_cvx.theory.densities import require
+from hme_cvx.problem.checks import require
 
 NO_PARENT = -1
 

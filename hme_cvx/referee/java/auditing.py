@@ -16,12 +16,13 @@ from hme_cvx.modeling.features import Kind
 from hme_cvx.modeling.tables import CsvFormat
 from hme_cvx.modeling.tables.csv_reader import FilePath
 from hme_cvx.problem import Problem
+from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee.java.agreement import check_normalizers, check_results
 from hme_cvx.referee.java.lambdas import Lambdas, read_lambdas
 from hme_cvx.referee.java.options import CLASSES, Options, parse_options
 from hme_cvx.referee.java.rebuild import rebuild
 from hme_cvx.referee.java.swd import read_data
-from hme_cvx.referee.reference import DEFAULT_TOL, checked_tol, reference
+from hme_cvx.referee.reference import DEFAULT_TOL, reference
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,7 +16,7 @@ from hme_cvx.modeling.features.maxent import limit_to_linear, maxent_clamped
 from hme_cvx.modeling.outputs import Output, on_scale
 from hme_cvx.modeling.tables.csv_reader import FilePath
 from hme_cvx.modeling.variables import Variable
-from hme_cvx.problem.features import MAX_MAGNITUDE
+from hme_cvx.problem.checks import MAX_MAGNITUDE
 
 TOTALS = ("linearPredictorNormalizer", "densityNormalizer", "numBackgroundPoints", "entropy")
 

@@ -13,9 +13,10 @@ import numpy as np
 
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
 from hme_cvx.problem import Problem
+from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee.files.answer import AnyAnswer
 from hme_cvx.referee.judging import judge
-from hme_cvx.referee.reference import DEFAULT_TOL, checked_tol
+from hme_cvx.referee.reference import DEFAULT_TOL
 from hme_cvx.referee.verdict import Verdict
 
 Solver = Callable[[Problem], AnyAnswer]
