@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+Exact = NDArray[Any]  # doubles, or objects that are fractions or whole numbers of any size
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Rows = slice | Indices

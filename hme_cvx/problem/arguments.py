@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Indices, frozen
+from hme_cvx.arrays import Exact, Floats, Indices, frozen
 from hme_cvx.errors import InputError
 from hme_cvx.problem import checks
 from hme_cvx.problem.base import Base
+from hme_cvx.problem.exact import is_single
 from hme_cvx.problem.features import DenseFeatures, Features
 
 
@@ -40,19 +42,23 @@ def read_samples(samples: Any, n_points: int) -> tuple[tuple[str, ...], tuple[In
 
 def read_means(
     means: Any, features: tuple[str, ...], counts: Any
-) -> tuple[tuple[str, ...], Floats]:
-    """The classes and their means. Rows without names take those of ``counts``, if it has any."""
+) -> tuple[tuple[str, ...], Exact, bool]:
+    """The classes, their means, and whether those are in single precision.
+
+    Rows without names take those of ``counts``, if it has any.
+    """
     n_features = len(features)
     means = checks.by_labels("means", means, None, features)
     if isinstance(means, Mapping):
         classes = checks.distinct_names("means", means)
         rows = [
-            checks.numbers(f"means[{name!r}]", _by_feature(name, row, features), (n_features,))
+            _by_feature(f"means[{name!r}]", row, features)
             for name, row in zip(classes, means.values(), strict=True)
         ]
-        table = np.array(rows)
+        table, single = np.array(rows), all(map(is_single, means.values()))
     else:
-        table = np.atleast_2d(checks.numbers("means", means))
+        table = np.atleast_2d(checks.numbers("means", means, exact=True))
+        single = is_single(means)
         labels = means.index if hasattr(means, "columns") else range(len(table))
         classes = checks.distinct_names("means", labels)
         if checks.is_named(counts) and list(labels) == list(range(len(counts))):
@@ -60,27 +66,28 @@ def read_means(
             classes = classes if set(named) == set(classes) else named
     if not classes:
         raise InputError("means must hold at least one class")
-    table = checks.numbers("means", table, (len(classes), n_features))
+    table = checks.numbers("means", table, (len(classes), n_features), exact=True)
     huge = np.abs(table) > checks.MAX_MAGNITUDE
     checks.refuse_where("means", table, huge, f"at most {checks.MAX_MAGNITUDE:g} in size")
-    return classes, table
+    return classes, table, single
 
 
-def read_counts(counts: Any, classes: tuple[str, ...]) -> Floats:
+def read_counts(counts: Any, classes: tuple[str, ...]) -> Exact:
     counts = 1 if counts is None else counts
     each = [counts] * len(classes) if np.isscalar(counts) else counts
-    return checks.each_class("counts", each, classes)
+    return checks.each_class("counts", each, classes, exact=True)
 
 
-def _by_feature(name: str, row: Any, features: tuple[str, ...]) -> Floats:
-    argument = f"means[{name!r}]"
-    return np.atleast_1d(
-        checks.as_floats(argument, checks.by_labels(argument, row, features, None))
-    )
+def _by_feature(argument: str, row: Any, features: tuple[str, ...]) -> Exact:
+    values = checks.as_exact(argument, checks.by_labels(argument, row, features, None))
+    return checks.numbers(argument, np.atleast_1d(values), (len(features),), exact=True)
 
 
-def read_importance(importance: Any, classes: tuple[str, ...], counts: Floats) -> Floats:
-    weights = counts if importance is None else checks.each_class("importance", importance, classes)
+def read_importance(importance: Any, classes: tuple[str, ...], counts: Exact) -> Exact:
+    """Positive weights, not yet scaled to sum to 1."""
+    weights = counts
+    if importance is not None:
+        weights = checks.each_class("importance", importance, classes, exact=True)
     if not weights.all():
         name = classes[int(weights.argmin())]
         if importance is None:
@@ -93,8 +100,14 @@ def read_importance(importance: Any, classes: tuple[str, ...], counts: Floats) -
     if importance is not None and weights.min() < total / checks.MAX_MAGNITUDE:
         name = classes[int(weights.argmin())]
         raise InputError(f"importance is too small to compute with for {name!r}")
-    # Weights that already sum to 1 keep their bits, so a problem survives a round trip.
-    return frozen(weights.copy() if abs(total - 1) < 1e-13 else weights / total)
+    return weights
+
+
+def normalised(weights: Exact) -> Floats:
+    """Doubles that sum to 1. Those that already do keep their bits, for a faithful round trip."""
+    doubles = weights.astype(float)
+    total = doubles.sum()
+    return frozen(doubles if abs(total - 1) < 1e-13 else doubles / total)
 
 
 def read_base(
@@ -118,28 +131,27 @@ def read_widths(
     by_rule: Callable[[], Floats],
     *,
     rule_fills_gaps: bool,
-) -> Floats:
+) -> Exact:
     """One table of widths, for the classes or for the groups."""
     n_features = len(features)
     shape = (len(names), n_features)
     if given is None:
         return by_rule() if names else np.empty(shape)
-    table = np.empty(shape)
+    read = partial(checks.numbers, nonnegative=True, infinite=True, exact=True)
     if checks.is_named(given):
         rows = checks.in_order(argument, given, names, complete=not rule_fills_gaps)
         for index, (name, row) in enumerate(zip(names, rows, strict=True)):
             label = f"{argument}[{name!r}]"
             if row is None:
-                table[index] = by_rule()[index]
+                rows[index] = by_rule()[index]
             else:
                 row = checks.by_labels(label, row, features, None)
                 expected = (n_features,) if checks.as_floats(label, row).ndim else ()
-                table[index] = checks.numbers(label, row, expected, nonnegative=True, infinite=True)
-        return table
-    given = checks.by_labels(argument, given, names, features)
-    values = checks.numbers(argument, given, nonnegative=True, infinite=True)
-    if values.size == table.size == 0:
-        return table
+                rows[index] = np.broadcast_to(read(label, row, expected), n_features)
+        return np.array(rows).reshape(shape)
+    values = read(argument, checks.by_labels(argument, given, names, features))
+    if values.size == len(names) == 0:
+        return np.empty(shape)
     if values.ndim == 1:
         raise InputError(
             f"{argument} is one-dimensional, which could mean a width for each row or for each "
@@ -147,5 +159,4 @@ def read_widths(
         )
     if values.shape not in {(), shape, (shape[0], 1), (1, n_features), (1, 1)}:
         raise InputError(f"{argument} must have shape {shape}, not {values.shape}")
-    table[:] = values
-    return table
+    return np.broadcast_to(values, shape)

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from hme_cvx.arrays import ALL, Floats, Indices, Rows, frozen
+from hme_cvx.arrays import ALL, Exact, Floats, Indices, Rows, frozen
 from hme_cvx.errors import InputError
 from hme_cvx.problem import checks
+from hme_cvx.problem.exact import if_rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,36 +22,43 @@ class Base:
     Attributes:
         weights: the distinct rows, shape (n_distinct, n_points).
         row_of: each class's row of ``weights``, shape (n_classes,).
+        exact: ``weights`` as given, if doubles cannot hold them.
     """
 
     weights: Floats
     row_of: Indices
+    exact: Exact | None = None
 
     @classmethod
     def build(cls, base: Any, classes: tuple[str, ...], n_points: int) -> Base:
         """From one row for all classes, a row for each, or a mapping from class to row."""
         if isinstance(base, Base):
-            base = [base.weights[index] for index in base.row_of]
+            base = [base.as_given()[index] for index in base.row_of]
         elif isinstance(base, Mapping):
             base = checks.in_order("base", base, classes)
         elif not (isinstance(base, list) and base and checks.as_floats("base", base[0]).ndim):
             if getattr(base, "ndim", None) == 2:
                 base = checks.by_labels("base", base, classes, None)
-            table = checks.as_floats("base", base)
+            table = checks.as_exact("base", base)
             base = list(table) if table.ndim == 2 else [table] * len(classes)
         if len(base) != len(classes):
             raise InputError(f"base has {len(base)} rows for {len(classes)} classes")
-        index_of_bytes: dict[bytes, int] = {}
+        distinct: dict[object, tuple[int, Exact]] = {}
         index_of_object: dict[int, int] = {}
         for name, given in zip(classes, base, strict=True):
             if id(given) not in index_of_object:
-                row = checks.numbers("base", given, (n_points,), nonnegative=True)
+                row = checks.numbers("base", given, (n_points,), nonnegative=True, exact=True)
                 if not row.any():
                     raise InputError(f"base is zero at every point for {name!r}")
-                index = index_of_bytes.setdefault(row.tobytes(), len(index_of_bytes))
-                index_of_object[id(given)] = index
-        weights = np.array([np.frombuffer(row) for row in index_of_bytes])
-        return cls(frozen(weights), frozen(np.array([index_of_object[id(row)] for row in base])))
+                key = tuple(row) if row.dtype == object else row.tobytes()
+                index_of_object[id(given)] = distinct.setdefault(key, (len(distinct), row))[0]
+        weights = np.array([row for _, row in distinct.values()])
+        row_of = np.array([index_of_object[id(row)] for row in base])
+        return cls(frozen(np.asarray(weights, dtype=float)), frozen(row_of), if_rounded(weights))
+
+    def as_given(self) -> Exact:
+        """``weights`` with nothing rounded."""
+        return self.weights if self.exact is None else self.exact
 
     @cached_property
     def log_weights(self) -> Floats:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Mask
+from hme_cvx.arrays import Exact, Floats, Mask
 from hme_cvx.errors import InputError
+from hme_cvx.problem.exact import exact_table
 
 MAX_MAGNITUDE = 1e100  # squares and their sums must stay finite
 MAX_POINTS_BY_CLASSES = 2_000_000_000
@@ -44,10 +45,15 @@ def refuse_where(argument: str, array: Floats, wrong: Mask, requirement: str) ->
 
 def as_floats(argument: str, value: Any) -> Floats:
     """``value`` as an array of doubles, which may share its memory."""
+    return np.asarray(as_exact(argument, value), dtype=float)
+
+
+def as_exact(argument: str, value: Any) -> Exact:
+    """``value`` as an array of doubles, or as an exact table if doubles cannot hold it."""
     try:
         if np.iscomplexobj(value) or np.ma.is_masked(value):
             raise TypeError("it has complex or masked entries")
-        return np.asarray(value, dtype=float)
+        return exact_table(value)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{argument} must be an array of real numbers: {error}") from None
 
@@ -59,9 +65,11 @@ def numbers(
     *,
     nonnegative: bool = False,
     infinite: bool = False,
+    exact: bool = False,
 ) -> Floats:
-    """A checked copy of ``value``."""
-    array = as_floats(argument, value).copy()
+    """A checked copy of ``value``: doubles or, if ``exact`` and they lose digits, an exact table."""
+    given = as_exact(argument, value)
+    array = given.astype(float)
     if shape is not None and array.shape != shape:
         if array.size or 0 not in shape:
             raise InputError(f"{argument} must have shape {shape}, not {array.shape}")
@@ -72,7 +80,7 @@ def numbers(
         refuse_where(argument, array, ~np.isfinite(array), "finite")
     if nonnegative:
         refuse_where(argument, array, array < 0, "zero or more")
-    return array
+    return given.copy() if exact and given.dtype == object else array
 
 
 def distinct_names(argument: str, names: Iterable[Any]) -> tuple[str, ...]:
@@ -130,9 +138,9 @@ def in_order(
     return [by_name.get(name) for name in names]
 
 
-def each_class(argument: str, value: Any, classes: Sequence[str]) -> Floats:
+def each_class(argument: str, value: Any, classes: Sequence[str], exact: bool = False) -> Floats:
     """One non-negative number for each class, from a sequence or a mapping."""
     listed = in_order(argument, value, classes) if is_named(value) else value
-    result = numbers(argument, listed, (len(classes),), nonnegative=True)
+    result = numbers(argument, listed, (len(classes),), nonnegative=True, exact=exact)
     refuse_where(argument, result, result > MAX_MAGNITUDE, f"at most {MAX_MAGNITUDE:g}")
     return result

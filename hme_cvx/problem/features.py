@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks, frozen
+from hme_cvx.arrays import ALL, Exact, Floats, Indices, Mask, Rows, blocks, frozen
 from hme_cvx.errors import InputError
-from hme_cvx.problem.checks import MAX_MAGNITUDE, as_floats, distinct_names, refuse_where
+from hme_cvx.problem.checks import MAX_MAGNITUDE, as_exact, distinct_names, refuse_where
+from hme_cvx.problem.exact import fractions, is_single
 
 
 class Summary(NamedTuple):
@@ -28,13 +29,19 @@ class Features(ABC):
     Every method works on ``f - origin``. A feature far from zero would otherwise lose its digits
     in the exponent; the densities do not depend on the origin.
 
+    The table is what ``columns`` returns. The solvers also call ``scores`` and ``moments``, but the
+    certificate does its own sums, so a fault in those two cannot make a bound false.
+
     Attributes:
         shape: (n_points, n_features).
         origin: shape (n_features,); zeros for features near zero.
+        exact: the table as given, shape (n_features, n_points), if doubles cannot hold it.
+            ``columns`` then returns the doubles nearest to ``exact - origin``.
     """
 
     shape: tuple[int, int]
     origin: Floats
+    exact: Exact | None = None
 
     @abstractmethod
     def columns(self, chosen: Rows = ALL, rows: Rows = ALL) -> Floats:
@@ -47,6 +54,32 @@ class Features(ABC):
     @abstractmethod
     def moments(self, weights: Floats, rows: slice = ALL) -> Floats:
         """A new array ``weights @ f[rows]``: (n, n_rows) to (n, n_features)."""
+
+    def moment_scales(self) -> tuple[Floats, int] | None:
+        """A promise that lets the certificate call ``moments`` where the table is very large.
+
+        Returns:
+            None for no promise. Otherwise a scale for each feature and a count k: over n points,
+            ``moments`` of non-negative weights errs by at most (n + k) 2⁻⁵³ × scale × their sum.
+        """
+        return None
+
+    @cached_property
+    def single(self) -> Mask:
+        """Which features were given in single precision."""
+        return frozen(np.zeros(self.shape[1], dtype=bool))
+
+    def as_given(self, chosen: Rows = ALL, rows: Rows = ALL) -> Exact:
+        """``columns`` with the origin added back and nothing rounded."""
+        if self.exact is not None:
+            return self.exact[chosen][:, rows]
+        values, origin = self.columns(chosen, rows), self.origin[chosen, None]
+        if not origin.any():
+            return values
+        total = values + origin
+        if (total - origin == values).all() and (total - values == origin).all():
+            return total
+        return fractions(values) + fractions(origin)  # type: ignore[no-any-return]
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -114,8 +147,9 @@ class Features(ABC):
 class DenseFeatures(Features):
     """Features held as one array. A data frame's column names become the feature names."""
 
-    def __init__(self, values: Any, names: Any = None) -> None:
-        table = as_floats("features", values)
+    def __init__(self, values: Any, names: Any = None, single: Any = None) -> None:
+        given = as_exact("features", values)
+        table = np.asarray(given, dtype=float)
         if table.ndim != 2 or 0 in table.shape:
             raise InputError(
                 "features must have shape (n_points, n_features), with at least one of each, "
@@ -131,9 +165,17 @@ class DenseFeatures(Features):
             refuse_where("features", table, wrong, f"finite and at most {MAX_MAGNITUDE:g} in size")
         # Numbers within a factor of two subtract exactly, so this shift loses nothing.
         self.origin = frozen(lowest * ((highest <= 2 * lowest) | (lowest >= 2 * highest)))
-        if self.origin.any():
+        self.exact = given.T.copy() if given.dtype == object else None
+        if self.exact is not None:
+            by_feature = (fractions(self.exact) - fractions(self.origin[:, None])).astype(float)
+        elif self.origin.any():
             by_feature -= self.origin[:, None]
         self._by_feature = frozen(by_feature)
+        if single is None and hasattr(values, "iloc"):
+            single = [str(kind).lower() == "float32" for kind in values.dtypes]
+        elif single is None:
+            single = is_single(values)
+        self.single = frozen(np.full(self.shape[1], single, dtype=bool))
         names = getattr(values, "columns", None) if names is None else names
         if names is not None:
             self.names = distinct_names("feature_names", names)

@@ -9,11 +9,12 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Indices, Mask, frozen
+from hme_cvx.arrays import Exact, Floats, Indices, Mask, frozen
 from hme_cvx.display import Shown
 from hme_cvx.errors import InputError
 from hme_cvx.problem import arguments, checks
 from hme_cvx.problem.base import Base
+from hme_cvx.problem.exact import Given, fractions, if_rounded, unrounded
 from hme_cvx.problem.features import Features
 from hme_cvx.problem.hierarchy import Hierarchy
 from hme_cvx.widths import Rule, Statistics, safe, section6, theorem3
@@ -30,6 +31,10 @@ class Problem(Shown):
 
     A *row* is a class or a group; tables of rows list the classes first.
 
+    Any number may be given exactly, as a ``Fraction``, a ``Decimal`` or text such as ``"1/3"``.
+    The attributes then hold the nearest doubles, but certificates and proofs are about the exact
+    values.
+
     Attributes:
         features: f. ``np.asarray(problem.features)`` has shape (n_points, n_features).
         hierarchy: the classes and their groups.
@@ -43,6 +48,7 @@ class Problem(Shown):
         constraint: how the widths limit each row's residual r: ``"box"``, \\|r\\| ≤ β;
             ``"ball"`` or ``"ellipsoid"``, ‖r / β‖₂ ≤ 1; ``"gaussian"``, no limit, but
             c Σ r² / 2β joins the objective.
+        given: what rounding to doubles removed from these tables.
     """
 
     features: Features
@@ -55,6 +61,7 @@ class Problem(Shown):
     base: Base | None
     records: tuple[Indices, ...] | None
     constraint: Constraint
+    given: Given = Given()  # noqa: RUF009
 
     @classmethod
     def from_samples(
@@ -96,17 +103,19 @@ class Problem(Shown):
         if not counts.any():
             raise InputError("samples holds no records")
         means, variances = table.sample_moments(records)
+        importance = arguments.read_importance(importance, classes, counts)
         return cls(
             table,
             hierarchy,
             frozen(means + table.origin),
             frozen(variances),
             counts,
-            arguments.read_importance(importance, classes, counts),
+            arguments.normalised(importance),
             np.empty(0),
             arguments.read_base(base, classes, len(table), records),
             records,
             constraint,
+            Given(importance=importance),
         ).with_widths(widths, class_widths=class_widths, group_widths=group_widths)
 
     @classmethod
@@ -138,23 +147,25 @@ class Problem(Shown):
         The other arguments are those of ``from_samples``.
         """
         table = arguments.read_features(features, feature_names)
-        classes, given = arguments.read_means(means, table.names, counts)
+        classes, given, single = arguments.read_means(means, table.names, counts)
         hierarchy = _hierarchy_within_limits(table, classes, groups)
         counts = arguments.read_counts(counts, classes)
         if variances is not None:
             variances = checks.by_labels("variances", variances, classes, table.names)
             variances = checks.numbers("variances", variances, given.shape, nonnegative=True)
+        importance = arguments.read_importance(importance, classes, counts)
         return cls(
             table,
             hierarchy,
-            frozen(given),
+            frozen(given.astype(float)),
             None if variances is None else frozen(variances),
-            frozen(counts),
-            arguments.read_importance(importance, classes, counts),
+            frozen(counts.astype(float)),
+            arguments.normalised(importance),
             np.empty(0),
             arguments.read_base(base, classes, len(table), None),
             None,
             constraint,
+            Given(if_rounded(given), if_rounded(counts), importance, single_means=single),
         ).with_widths(widths, class_widths=class_widths, group_widths=group_widths)
 
     def with_widths(
@@ -198,14 +209,31 @@ class Problem(Shown):
                 "when constraint is 'ball'; use 'ellipsoid' for a width for each feature"
             )
         table[self.row_counts == 0] = np.inf
-        result = replace(self, widths=frozen(table))
+        kept = self.given._replace(widths=if_rounded(table))
+        result = replace(self, widths=frozen(table.astype(float)), given=kept)
         vars(result).update(vars(self) | vars(result))  # nothing cached depends on the widths
         return result
 
     def restricted(self, support: Mask) -> Problem:
         """The same problem on a smaller space for each class; shape (n_classes, n_points)."""
-        weights = support * (1.0 if self.base is None else np.asarray(self.base))
+        weights = support * (1.0 if self.base is None else self.base.as_given()[self.base.row_of])
         return replace(self, base=Base.build(weights, self.classes, self.n_points))
+
+    def sample_space(self) -> Mask:
+        """Which points each class may use, shape (n_classes, n_points). Callers must not write."""
+        if self.base is None:
+            return np.broadcast_to(True, (self.n_classes, self.n_points))
+        return (self.base.weights > 0)[self.base.row_of]
+
+    def as_given(self, name: Literal["means", "counts", "importance", "widths"]) -> Exact:
+        """One of the tables with nothing rounded. The importance may not sum to 1."""
+        if name != "importance":
+            return unrounded(getattr(self, name), getattr(self.given, name))
+        weights = self.given.importance
+        if weights is None or not np.array_equal(arguments.normalised(weights), self.importance):
+            return self.importance
+        ratios = fractions(weights) / fractions(self.importance)
+        return self.importance if (ratios == ratios[0]).all() else weights
 
     def _apply(self, rule: Rule | None) -> Floats:
         if rule is None and self.constraint in ("gaussian", "ball"):

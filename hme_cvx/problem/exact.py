@@ -1,0 +1,99 @@
+"""Numbers that no double can hold, such as ``Fraction(1, 3)`` or ``"0.3"``.
+
+The solvers work on the nearest doubles. A ``Problem`` keeps the exact values beside them, because
+its certificates and proofs are about the problem as given. An *exact table* is an array of
+objects, each a ``Fraction`` or a float; a table of doubles is exact as it stands.
+"""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Rational
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hme_cvx.arrays import Exact, Floats
+
+LARGEST_WHOLE = 2**53  # up to here, every whole number is a double
+SMALLEST = 1e-300  # below this, the nearest double may have lost digits
+
+_NUMERAL = re.compile(r"[-+]?(\d+/0*[1-9]\d*|(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?)", re.ASCII)
+_LONGEST_NUMERAL = 4000
+
+
+class Given(NamedTuple):
+    """What rounding to doubles removed from a problem's tables; None where it removed nothing.
+
+    Attributes:
+        importance: the weights before they were scaled to sum to 1.
+        single_means: whether the means came in single precision.
+    """
+
+    means: Exact | None = None
+    counts: Exact | None = None
+    importance: Exact | None = None
+    widths: Exact | None = None
+    single_means: bool = False
+
+
+def is_numeral(cell: object) -> bool:
+    """Whether ``cell`` is text such as ``"0.3"``, ``"1e-5"`` or ``"1/3"``."""
+    return (
+        isinstance(cell, str) and len(cell) <= _LONGEST_NUMERAL and bool(_NUMERAL.fullmatch(cell))
+    )
+
+
+def exact_number(cell: Any) -> Fraction | float:
+    """A float if one holds ``cell`` exactly, and otherwise a ``Fraction``."""
+    if isinstance(cell, Decimal | str) and is_numeral(text := str(cell).strip()):
+        value = Fraction(text)
+    elif isinstance(cell, Integral | Rational):
+        value = Fraction(int(cell.numerator), int(cell.denominator))
+    else:
+        return float(cell)
+    nearest = float(value)
+    if nearest == value:
+        return nearest
+    if abs(nearest) < SMALLEST:
+        raise ValueError(f"an exact number must be 0 or at least {SMALLEST:g} in size")
+    return value
+
+
+def exact_table(value: Any) -> Exact:
+    """``value`` as doubles if they lose nothing, and otherwise as an exact table."""
+    plain = np.asarray(value)
+    if plain.dtype.kind in "biuf":
+        doubles = np.asarray(plain, dtype=float)
+        has_no_integers = isinstance(value, np.ndarray) and plain.dtype.kind == "f"
+        if has_no_integers or not (np.abs(doubles) >= LARGEST_WHOLE).any():
+            return doubles
+    elif plain.dtype.kind not in "OU":
+        return np.asarray(value, dtype=float)
+    cells = np.asarray(value, dtype=object)
+    listed = [np.nan if cell is None else exact_number(cell) for cell in cells.flat]
+    is_rounded = any(isinstance(cell, Fraction) for cell in listed)
+    return np.array(listed, dtype=object if is_rounded else float).reshape(cells.shape)
+
+
+def if_rounded(table: Exact) -> Exact | None:
+    """``table`` if doubles cannot hold it."""
+    return table if table.dtype == object else None
+
+
+def unrounded(doubles: Floats, exact: Exact | None) -> Exact:
+    """``doubles``, with each entry's exact value restored unless it has since been replaced."""
+    if exact is None or exact.shape != doubles.shape:
+        return doubles
+    return np.where(exact.astype(float) == doubles, exact, doubles)
+
+
+def fractions(table: Exact) -> Exact:
+    """Every entry of a finite table as a ``Fraction``, so that arithmetic on it is exact."""
+    listed = [Fraction(cell) for cell in table.ravel().tolist()]
+    return np.array(listed, dtype=object).reshape(table.shape)
+
+
+def is_single(value: Any) -> bool:
+    """Whether ``value`` is held in single precision."""
+    return bool(np.asarray(value).dtype == np.float32)
