@@ -4,9 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hme_cvx import widths
-from hme_cvx.certificate import Certificate, certify
+from hme_cvx.certificate import Certificate, Proof
+from hme_cvx.certification import certify
 from hme_cvx.driver import solve
-from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
+from hme_cvx.errors import CertificateError, ConvergenceError, InfeasibleError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.solution import Solution
 
@@ -14,15 +15,18 @@ if TYPE_CHECKING:
     from hme_cvx.modeling.estimator import HierarchicalMaxent as HierarchicalMaxent
     from hme_cvx.modeling.estimator_cv import HierarchicalMaxentCV as HierarchicalMaxentCV
     from hme_cvx.modeling.model_file import load as load
+    from hme_cvx.referee.proving import prove as prove
     from hme_cvx.theory.lecture import maxent as maxent
 
 __version__ = "0.1.0"
 __all__ = [
     "Certificate",
+    "CertificateError",
     "ConvergenceError",
     "InfeasibleError",
     "InputError",
     "Problem",
+    "Proof",
     "Solution",
     "certify",
     "solve",
@@ -36,6 +40,7 @@ _LAZY_NAMES = {
     "HierarchicalMaxentCV": "modeling.estimator_cv",
     "load": "modeling.model_file",
     "maxent": "theory.lecture",
+    "prove": "referee.proving",
 }
 
 

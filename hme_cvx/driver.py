@@ -4,18 +4,24 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from math import ceil, inf, log10
 from numbers import Integral
 from typing import Literal
 
-from hme_cvx.certificate import Certificate, certify
-from hme_cvx.certificate.face import face, find_direction, refuse_out_of_range
-from hme_cvx.certificate.interior import rules_out_limit
-from hme_cvx.errors import ConvergenceError, InputError
+import numpy as np
+
+from hme_cvx.arrays import Floats, frozen
+from hme_cvx.certificate import check
+from hme_cvx.certificate.witness import Candidate
+from hme_cvx.errors import ConvergenceError, InputError, StalledError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Direction, Request
 from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.solution import Solution, Step
 from hme_cvx.threads import one_thread
+from hme_cvx.witness.corrections import nearly_implied
+from hme_cvx.witness.face import Face, find_face, infeasible, refuse_out_of_range
+from hme_cvx.witness.search import best_certificate
 
 Method = Literal["newton", "primal", "dual", "sequential"]
 Iterate = Callable[[Problem, Request], Iterator[Answer]]
@@ -27,6 +33,11 @@ _METHODS = {
     "primal": ("convex.methods", "iterate_primal"),
     "dual": ("convex.methods", "iterate_dual"),
 }
+
+# A small problem is one that extended precision solves in seconds.
+SMALL_ENTRIES = 200_000  # points × classes × features
+SMALL_CONSTRAINTS = 200  # (classes + groups) × features
+MOST_DIGITS = 20  # of a gap between two doubles
 
 
 def solve(
@@ -40,6 +51,9 @@ def solve(
     progress: Callable[[int, float], object] | None = None,
 ) -> Solution:
     """Solve a problem, and prove that the answer is within ``tol`` of the optimum.
+
+    If double precision is not enough for a small problem, the default method and ``"newton"`` go
+    on in extended precision. The solution then has an exact ``proof``.
 
     Args:
         method: ``"newton"``, the fast solver; ``"primal"`` or ``"dual"``, P′ or Q′ in cvxpy; or
@@ -56,7 +70,8 @@ def solve(
         InfeasibleError: if given means cannot be met. It carries the evidence.
     """
     require("problem", problem, Problem)
-    method = method or ("newton" if problem.constraint in ("box", "gaussian") else "primal")
+    is_chosen = method is not None
+    method = method or default_method(problem)
     if method not in tuple(_METHODS):
         raise InputError(f"method must be one of {tuple(_METHODS)}, not {method!r}")
     tol = checked_tol(tol)
@@ -66,38 +81,87 @@ def solve(
         raise InputError("progress must be a function of the step count and the estimated gap")
     request = Request(tol, max_iter, _start(problem, start), record, progress)
 
+    try:
+        return in_double_precision(problem, method, request)
+    except ConvergenceError as error:
+        has_stalled = isinstance(error, StalledError) or (
+            not is_chosen and method != "newton" and not max_iter
+        )
+        if has_stalled and is_small(problem):
+            with suppress(ConvergenceError):
+                solution = in_extended_precision(problem, tol, error.solution)
+                if solution.certificate.gap <= tol:  # two doubles can be only so near
+                    return solution
+        raise
+
+
+def default_method(problem: Problem) -> Method:
+    return "newton" if problem.constraint in ("box", "gaussian") else "primal"
+
+
+def is_small(problem: Problem) -> bool:
+    """Whether to turn to extended precision without being asked."""
+    is_short = problem.n_points * problem.means.size <= SMALL_ENTRIES
+    return is_short and problem.widths.size <= SMALL_CONSTRAINTS
+
+
+def in_double_precision(problem: Problem, method: str, request: Request) -> Solution:
+    """Find any limit, run the method on its support, and have its answers checked."""
     with one_thread(problem.n_points * problem.n_features):
+        if problem.records is not None and problem.widths.all():
+            return _run(problem, problem, None, method, request)
         if problem.records is None:
-            return _from_means(problem, method, request)
-        direction = None if problem.widths.all() else find_direction(problem)
-        return _run(problem, direction, method, request)
-
-
-def _from_means(problem: Problem, method: str, request: Request) -> Solution:
-    """Given means may be infeasible, or a limit whatever the widths."""
-    refuse_out_of_range(problem)
-    solution = None
-    if method == "newton":  # its answer usually rules both out, sooner than linear programs can
-        with suppress(ConvergenceError):
-            solution = _run(problem, None, method, request)
-            if _is_no_limit(solution.certificate):
+            refuse_out_of_range(problem)
+        reduced = replace(problem, widths=np.where(nearly_implied(problem), inf, problem.widths))
+        solution = None
+        if problem.records is None:  # given means may be infeasible, or a limit whatever the widths
+            # Newton's answer usually rules both out, sooner than linear programs can.
+            with suppress(ConvergenceError):
+                solution = (
+                    _run(problem, reduced, None, method, request) if method == "newton" else None
+                )
+            if solution is not None and solution.certificate.has_interior:
                 return solution
-    direction = find_direction(problem)
-    if direction is None and solution is not None:
-        return solution
-    return _run(problem, direction, method, replace(request, has_interior=False))
+            request = replace(request, has_interior=False)
+        exposed = find_face(reduced)
+        if exposed is None:
+            return solution or _run(problem, reduced, None, method, request)
+        try:
+            return _run(problem, reduced.restricted(exposed.support), exposed, method, request)
+        except ConvergenceError:
+            if solution is None:
+                raise
+            return solution
 
 
-def _is_no_limit(certificate: Certificate) -> bool:
-    """Whether a certified answer shows that no probability is forced to 0."""
-    problem = certificate.problem
-    if not problem.widths.all():
-        return rules_out_limit(certificate)
-    if certificate.has_interior:
-        return True
-    # A tight answer sits too near the edge to show it, so see whether narrower widths can be met.
-    narrower = replace(problem, widths=0.999 * problem.widths)
-    return _run(narrower, None, "newton", Request(1e-6)).certificate.upper < float("inf")
+def in_extended_precision(problem: Problem, tol: float, near: Solution | None) -> Solution:
+    """Solve with an exact proof, starting from ``near`` if that is nearly optimal."""
+    from hme_cvx.witness.extended import find_proof
+
+    found = find_proof(problem, max(ceil(2 - log10(tol + 10.0**-MOST_DIGITS)), 8), warm_start(near))
+    proof, parts = found.proof, found.proof.parts.astype(float)
+    if proof.is_infeasible:
+        error = infeasible(problem, Direction(*np.split(parts, [problem.n_classes])), proof.slope)
+        error.proof = proof
+        raise error from None
+    support, direction = None, None
+    if found.direction is not None and (found.support != problem.sample_space()).any():
+        support, direction = (
+            found.support,
+            Direction(*np.split(found.direction, [problem.n_classes])),
+        )
+    certificate = replace(
+        check(problem, Candidate(parts, support=support), proof), direction=direction
+    )
+    history = () if near is None else near.history
+    return Solution(certificate, "newton", found.steps, "extended precision", history)
+
+
+def warm_start(solution: Solution | None) -> Floats | None:
+    """The coefficients of a solution's lower bound, if they are near enough to refine."""
+    if solution is None or not solution.certificate.gap < 1e-6 or solution.certificate.is_adjusted:
+        return None
+    return np.asarray(solution.certificate.witness.parts, dtype=float)
 
 
 def _start(problem: Problem, start: Solution | None) -> Answer | None:
@@ -111,40 +175,37 @@ def _start(problem: Problem, start: Solution | None) -> Answer | None:
     return Answer(start.class_coef, start.group_coef)
 
 
-def _run(problem: Problem, direction: Direction | None, method: str, request: Request) -> Solution:
+def _run(
+    problem: Problem, space: Problem, exposed: Face | None, method: str, request: Request
+) -> Solution:
+    """Run a method on ``space``, which has the same optimum, and certify it for ``problem``."""
     module, function = _METHODS[method]
     iterate: Iterate = getattr(import_module(f"hme_cvx.{module}"), function)
-    space = problem if direction is None else problem.restricted(face(problem, direction).support)
+    support = None if exposed is None else exposed.support
     best: Solution | None = None
     history: dict[int, Step] = {}
-    failure = ""
+    failure = ConvergenceError("")
     try:
         for answer in iterate(space, request):
-            certificate = certify(
-                problem,
-                class_coef=answer.class_coef,
-                group_coef=answer.group_coef,
-                densities=answer.densities,
-                direction=direction,
-                tol=request.tol if answer.ready and answer.worth_repair else float("inf"),
-            )
+            parts = frozen(np.concatenate([answer.class_coef, answer.group_coef]))
+            tol = inf if not answer.ready else request.tol if answer.worth_repair else None
+            candidate = Candidate(parts, None, support, answer.densities)
+            certificate = best_certificate(problem, candidate, exposed, tol)
             if request.every_step:
                 step = Step(answer.iterations, certificate.lower, certificate.upper)
                 history[answer.iterations] = step
             if answer.ready and (best is None or certificate.gap < best.certificate.gap):
-                best = Solution(
-                    certificate, method, answer.iterations, answer.status, (), answer.densities
-                )
+                best = Solution(certificate, method, answer.iterations, answer.status)
                 if certificate.gap <= request.tol:
                     break
     except ConvergenceError as error:
-        failure = str(error)
+        failure = error
     if best is None:
-        raise ConvergenceError(f"method {method!r} gave no answer. {failure}".strip())
+        raise type(failure)(f"method {method!r} gave no answer. {failure}".strip())
     if history:
         best = replace(best, history=tuple(history.values()))
     if not best.certificate.gap <= request.tol:
-        raise ConvergenceError(
+        raise type(failure)(
             f"method {method!r} certified a gap of {best.certificate.gap:.3g} after "
             f"{best.iterations} steps, short of the tolerance {request.tol:g}. {failure}".strip(),
             best,

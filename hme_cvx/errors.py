@@ -15,7 +15,9 @@ class InfeasibleError(InputError):
     Attributes:
         conflicts: the constraints that clash, as (class or group name, feature name).
         direction: the evidence, a ``Direction`` along which Q′ grows without bound.
-        slope: Q′'s growth for each unit along ``direction``; positive.
+        slope: at most Q′'s growth for each unit along ``direction``; positive.
+        proof: an exact ``Proof`` if double precision was not enough, and otherwise None.
+            ``direction`` is then the rounding of its direction.
     """
 
     def __init__(
@@ -24,11 +26,13 @@ class InfeasibleError(InputError):
         conflicts: tuple[tuple[str, str], ...] = (),
         direction: Any = None,
         slope: float = 0.0,
+        proof: Any = None,
     ) -> None:
         super().__init__(message)
         self.conflicts = conflicts
         self.direction = direction
         self.slope = slope
+        self.proof = proof
 
 
 class ConvergenceError(RuntimeError):
@@ -43,3 +47,11 @@ class ConvergenceError(RuntimeError):
         super().__init__(message)
         self.solution = solution
         self.gap: float = float("inf") if solution is None else solution.certificate.gap
+
+
+class StalledError(ConvergenceError):
+    """A method can get no further in double precision, so more digits may help."""
+
+
+class CertificateError(RuntimeError):
+    """The certificate contradicts itself, which means a fault in hme-cvx or in a ``Features``."""

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -28,3 +28,15 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Before any work, refuse an output that has no folder or would replace another file."""
+    used = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        target = Path(path).resolve()
+        if target in used and not target.is_char_device():
+            raise InputError(f"cannot write {path}: this command also uses it as another file")
+        if target.is_dir() or not target.parent.is_dir():
+            raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
+        used.add(target)

@@ -1,16 +1,12 @@
 """A certified answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from hme_cvx.arrays import Floats, Mask, frozen
-from hme_cvx.certificate import Certificate
-from hme_cvx.certificate.densities import Densities
-from hme_cvx.certificate.face import face
+from hme_cvx.certificate import Certificate, Proof
 from hme_cvx.display import Shown
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
@@ -43,7 +39,6 @@ class Solution(Shown):
     iterations: int = 0
     status: str = ""
     history: tuple[Step, ...] = ()
-    _found_densities: Floats | None = field(default=None)
 
     @property
     def problem(self) -> Problem:
@@ -69,7 +64,15 @@ class Solution(Shown):
         """V*, the least Σ c(y) Σ p ln(p / q0), to within the certificate's gap."""
         bounds = self.certificate
         # P′ and Q′ each err on their own side, and Q′ only to second order.
-        return bounds.objective if self.method == "primal" else bounds.lower
+        if self.method != "primal":
+            return bounds.lower
+        return min(max(bounds.objective, bounds.lower), bounds.upper)
+
+    @property
+    def proof(self) -> Proof | None:
+        """The exact proof, if double precision was not enough; ``coef`` is then its rounding."""
+        witness = self.certificate.witness
+        return witness if isinstance(witness, Proof) else None
 
     @property
     def log_normalizers(self) -> Floats:
@@ -94,29 +97,19 @@ class Solution(Shown):
     @cached_property
     def support(self) -> Mask:
         """Where each density is positive, shape (n_classes, n_points)."""
-        problem = self.problem
-        if self.direction is not None:
-            return frozen(face(problem, self.direction).support)
-        if problem.base is not None:
-            return frozen(np.asarray(problem.base) > 0)
-        return np.broadcast_to(True, (problem.n_classes, problem.n_points))
+        support = self.certificate.candidate.support
+        return frozen(self.problem.sample_space()) if support is None else support
 
     @cached_property
     def densities(self) -> Floats:
         """p(x | y), shape (n_classes, n_points). Computed when first asked for."""
-        return frozen(self._densities_of(slice(None)))
+        return frozen(self.certificate.densities())
 
     def density(self, name: Any) -> Floats:
         """One class's density, shape (n_points,), without computing the others."""
         index = self.problem.hierarchy.index(name)
-        return self._densities_of(slice(index, index + 1))[0]  # type: ignore[no-any-return]
+        return self.certificate.densities(slice(index, index + 1))[0]  # type: ignore[no-any-return]
 
     def explain(self) -> Any:
         """Which constraints bind, at what price, and what each class takes from its groups."""
         return import_module("hme_cvx.report").explain(self)
-
-    def _densities_of(self, classes: slice) -> Floats:
-        if self._found_densities is not None:
-            return self._found_densities[classes].copy()
-        space = self.problem.restricted(self.support) if self.is_limit else self.problem
-        return Densities(space, self.coef).of(classes)[0]

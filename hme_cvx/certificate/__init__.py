@@ -1,6 +1,10 @@
-"""Bounds on the optimum for anyone's answer. Nothing here imports a solver."""
+"""The trusted check. Every bound that the package states is computed here, from a witness.
 
-from hme_cvx.certificate.bounds import Certificate
-from hme_cvx.certificate.certify import certify
+Nothing here searches, and nothing imports a solver. ``bounds.check`` works in double precision
+with a proved bound on every rounding error, and ``checker`` works in exact arithmetic.
+"""
 
-__all__ = ["Certificate", "certify"]
+from hme_cvx.certificate.bounds import Certificate, check
+from hme_cvx.certificate.proof import Proof
+
+__all__ = ["Certificate", "Proof", "check"]

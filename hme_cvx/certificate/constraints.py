@@ -1,117 +1,103 @@
-"""Each family of constraints from both sides: what it allows in P′ and costs in Q′."""
+"""The hierarchy and the four families of constraints, in arithmetic with error bounds."""
 
-from weakref import WeakKeyDictionary
+from math import fsum
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Indices, Mask, frozen
+from hme_cvx.arrays import Floats
+from hme_cvx.certificate.ball import GROW, TINY, UNIT, Ball, exact, stacked
 from hme_cvx.problem import Problem
-from hme_cvx.problem.problem import FAR
-
-EPSILON = float(np.finfo(float).eps)
-ROUNDING = 1e-12  # of a feature's size: a residual this small counts as zero
-OUTLYING = 1e3  # times a feature's usual size: values beyond this do not add to its size
-SAMPLED_POINTS = 256
-
-_allowances: WeakKeyDictionary[Problem, Floats] = WeakKeyDictionary()
 
 
-def residuals(problem: Problem, moments: Floats) -> Floats:
-    """r = A (p f − a), from moments that are measured from the features' origin."""
-    own = moments - problem.centred_means
-    return np.concatenate([own, problem.shares @ own])
+class Constraints:
+    """What links the classes to the rows, and what each row's widths allow and cost.
 
-
-def total_coef(problem: Problem, weights: Floats) -> Floats:
-    """λ = Aᵀw / c."""
-    own, shared = weights[: problem.n_classes], weights[problem.n_classes :]
-    return (own + problem.shares.T @ shared) / problem.importance[:, None]
-
-
-def blurred_origin(problem: Problem) -> Floats:
-    """The size of each origin, as far as its rounding is in the means."""
-    origin = np.abs(problem.features.origin)
-    return origin if problem.records is None else np.minimum(origin, FAR * problem.features.ranges)
-
-
-def allowance(problem: Problem) -> Floats:
-    """The residual that rounding alone can cause, for each feature. Always positive."""
-    room = ROUNDING * problem.features.magnitudes + 1e-300
-    if problem.records is not None and problem.widths.min() > room.max():
-        return room  # with records, only a width under the allowance ever leans on it
-    if problem not in _allowances:
-        origin = blurred_origin(problem)
-        chosen = np.flatnonzero((problem.widths <= room).any(axis=0) | (problem.records is None))
-        usual = ROUNDING * OUTLYING * _usual_sizes(problem, chosen)
-        room[chosen] = np.minimum(room[chosen], np.where(usual, usual, np.inf))
-        room = np.where(problem.features.ranges > 0, room, ROUNDING * origin)
-        _allowances[problem] = frozen(room + 4 * EPSILON * origin + 1e-300)
-    return _allowances[problem]
-
-
-def _usual_sizes(problem: Problem, chosen: Indices) -> Floats:
-    """The median of each feature's distinct sizes above 0, or its largest mean if that is more.
-
-    One wild value, such as a no-data code, must not turn a real residual into rounding.
+    Attributes:
+        importance: c for each class, then each group.
+        members: the classes that have a share of each group, shape (n_groups, n_classes).
+        shares: W, shape (n_groups, n_classes).
+        hard_widths: the most that each residual may be. A Gaussian term limits nothing.
     """
-    points = np.arange(problem.n_points)
-    if problem.base is not None:
-        points = points[problem.base.weights.any(axis=0)]
-    points = points[:: len(points) // SAMPLED_POINTS + 1]
-    sizes = np.sort(np.abs(problem.features.columns(chosen, points)), axis=1)
-    ranks = (np.diff(sizes, axis=1, prepend=0) > 0).cumsum(axis=1)
-    middle = (2 * ranks >= ranks[:, -1:]).argmax(axis=1)
-    means = np.abs(problem.centred_means[:, chosen]).max(axis=0)
-    return np.maximum(sizes[np.arange(len(chosen)), middle], means)  # type: ignore[no-any-return]
 
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self._n_classes = problem, problem.n_classes
+        members = problem.hierarchy.membership
+        self.members = members & (problem.counts > 0)
+        sizes = members.sum(axis=1)
+        # Each weight is at most two roundings from a multiple of the exact one.
+        own = problem.importance / fsum(problem.importance)
+        self.importance = Ball.rounded(
+            np.concatenate([own, members @ own]), np.concatenate([np.full(len(own), 6), sizes + 6])
+        )
+        counts = members * problem.counts
+        totals = counts.sum(axis=1, keepdims=True)
+        self.shares = Ball.rounded(counts / np.where(totals > 0, totals, 1.0), sizes[:, None] + 2)
+        self.is_gaussian = problem.constraint == "gaussian"
+        self.is_round = problem.constraint in ("ball", "ellipsoid")
+        self.hard_widths = problem.widths
+        if self.is_gaussian:
+            self.hard_widths = np.where(problem.widths > 0, np.inf, 0.0)
 
-def hard_widths(problem: Problem) -> Floats:
-    """The most that each residual may be. A Gaussian term limits nothing, unless α = 0."""
-    if problem.constraint == "gaussian":
-        return np.where(problem.widths > 0, np.inf, 0.0)
-    return problem.widths
+    def coef(self, parts: Floats) -> Ball:
+        """λ: each class's own part, plus each of its groups' η times share × c(k) / c(y)."""
+        own, shared = parts[: self._n_classes], parts[self._n_classes :]
+        if not shared.any():
+            return exact(own)
+        weights = self.importance[self._n_classes :, None] * shared
+        coef = self.shares.T @ weights / self.importance[: self._n_classes, None] + own
+        coef.rad *= parts.any(axis=0)  # a feature that no row uses has a coefficient of exactly 0
+        return coef
 
+    def residuals(self, own: Ball) -> Ball:
+        """r for every row, from each class's own."""
+        return stacked(own, self.shares @ own) if len(self.shares.mid) else own
 
-def is_round(problem: Problem) -> bool:
-    return problem.constraint in ("ball", "ellipsoid")
+    def weighted(self, values: Ball) -> Ball:
+        """Σ c × value, over the classes or over all rows."""
+        return self.importance[: len(values.mid)] @ values
 
+    def penalty(self, parts: Floats, far: bool = False) -> Ball | None:
+        """What Q′ subtracts or, if ``far``, its rate of growth along ``parts``; None if infinite."""
+        widths = np.where(parts == 0, 0.0, self.hard_widths if far else self.problem.widths)
+        if np.isinf(widths).any():
+            return None
+        costs = Ball.rounded(widths * abs(parts), 2)
+        if self.is_gaussian:
+            costs = costs * (abs(parts) / 2)
+        return self.weighted(costs.norm() if self.is_round else costs.sum())
 
-def hard_penalty(problem: Problem, weights: Floats) -> float:
-    """The most that −w·r can be over the feasible residuals."""
-    costs = np.where(weights == 0, 0.0, hard_widths(problem)) * np.abs(weights)
-    return float(np.hypot.reduce(costs, axis=1).sum() if is_round(problem) else costs.sum())
+    def soft_cost(self, residuals: Ball) -> Ball:
+        """The Gaussian terms of P′."""
+        widths = self.problem.widths
+        inverses = Ball.rounded(0.5 / np.where(widths > 0, widths, np.inf), 2)
+        return self.weighted((residuals * inverses * residuals).sum())
 
+    def usage(self, residuals: Ball) -> Floats:
+        """At least each residual's share of its own width; infinite for a width of 0."""
+        usage: Floats = residuals.size / self.hard_widths * (1 + 4 * UNIT)
+        return usage + TINY * np.isfinite(self.hard_widths)
 
-def penalty(problem: Problem, weights: Floats) -> float:
-    """What Q′ subtracts from the log likelihood."""
-    if problem.constraint != "gaussian":
-        return hard_penalty(problem, weights)
-    variances = np.where(weights == 0, 0.0, problem.widths)
-    return float(np.sum(variances * weights**2 / problem.row_importance[:, None]) / 2)
+    def largest(self, usage: Floats) -> float:
+        """At least the share of its room that the fullest constraint uses. Feasible means ≤ 1."""
+        if self.is_round:
+            joint = np.count_nonzero(usage, axis=1) > 1
+            return float(np.where(joint, exact(usage).norm().high, usage.max(axis=1)).max())
+        return float(usage.max())
 
+    def violation(self, residuals: Ball) -> tuple[float, float]:
+        """Bounds on the most by which a constraint is broken, as a share of its feature's range.
 
-def soft_cost(problem: Problem, residual: Floats) -> float:
-    """What P′ adds to the relative entropy."""
-    if problem.constraint != "gaussian":
-        return 0.0
-    variances = np.where(problem.widths > 0, problem.widths, np.inf)
-    return float(problem.row_importance @ np.sum(residual**2 / variances, axis=1) / 2)
-
-
-def usage(problem: Problem, residual: Floats, widths: Floats) -> Floats:
-    """How much of its room each entry's constraint has used; at most 1 where it is met."""
-    with np.errstate(over="ignore"):
-        used = np.abs(residual) / widths
-        if not is_round(problem):
-            return used
-        joint: Mask = (problem.widths > 0) & np.isfinite(problem.widths)
-        norms = np.hypot.reduce(np.where(joint, used, 0.0), axis=1, keepdims=True)
-    return np.where(joint, norms, used)
-
-
-def excess(problem: Problem, residual: Floats) -> Floats:
-    """How far each residual is from the nearest one, on its ray, that is feasible."""
-    if not is_round(problem):
-        return np.maximum(np.abs(residual) - hard_widths(problem), 0.0)
-    used = usage(problem, residual, hard_widths(problem) + 1e-300)
-    return np.abs(residual) * (1 - 1 / np.maximum(used, 1.0))
+        An ellipsoid's residual is compared with the feasible one in the same direction.
+        """
+        ranges, widths = self.problem.features.ranges, self.hard_widths
+        ends = []
+        for size, grow in ((abs(residuals.mid) - residuals.rad, 1 / GROW), (residuals.size, GROW)):
+            size, room = np.maximum(size, 0.0), widths
+            if self.is_round:
+                joint = (widths > 0) & np.isfinite(widths)
+                norms = exact(size / np.where(joint, widths, np.inf)).norm()[:, None]
+                used = np.maximum(norms.high if grow > 1 else norms.low, 1.0)
+                room = np.where(joint, size / used, widths)
+            excess = size - room + np.sign(grow - 1) * 8 * UNIT * size
+            ends.append(max(float((excess / np.where(ranges > 0, ranges, 1.0)).max()), 0.0) * grow)
+        return ends[0], ends[1]

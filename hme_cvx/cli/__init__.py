@@ -11,7 +11,7 @@ from importlib import import_module
 from io import TextIOWrapper
 
 from hme_cvx import __version__
-from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.errors import CertificateError, ConvergenceError, InputError
 from hme_cvx.text import printable
 
 COMMANDS = {
@@ -22,6 +22,8 @@ COMMANDS = {
     "plot": "draw a model's response curves, map or hierarchy",
     "solve": "solve a problem file",
     "certify": "judge an answer file against its problem file",
+    "prove": "enclose a problem's optimum exactly, to any number of digits",
+    "verify": "check a proof file against its problem file",
     "suite": "export the test problems, or score a folder of answers",
     "audit": "measure how far a Java Maxent run is from its optimum",
 }
@@ -47,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(words)
     try:
         return int(args.run(args))
-    except ConvergenceError as error:
+    except (CertificateError, ConvergenceError) as error:
         return _fail(error, 1)
     except BrokenPipeError:
         return 141

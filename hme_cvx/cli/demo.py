@@ -1,4 +1,4 @@
-"""``hme-cvx demo``: the paper's icebird and sunbird, solved three ways."""
+"""``hme-cvx demo``: the paper's icebird and sunbird, solved three ways and then proved."""
 
 import argparse
 
@@ -8,6 +8,7 @@ from hme_cvx import examples
 from hme_cvx.cli.terminal import print_table
 from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InputError
+from hme_cvx.referee.proving import prove
 from hme_cvx.solution import Solution
 
 METHODS: dict[Method, str] = {"primal": "P′, entropy", "dual": "Q′, likelihood", "newton": "fast"}
@@ -44,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
             "The icebird's records are all alike, so its widths are 0 and its density is a limit:\n"
             "the coefficients hold only on the pixels that are left to it."
         )
+    print("\nLast, the optimum to 50 digits, checked in exact arithmetic.\n")
+    print(prove(problem, digits=50))
     return 0
 
 

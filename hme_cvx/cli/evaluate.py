@@ -13,6 +13,7 @@ from hme_cvx.modeling.survey import SurveyScore, score_survey
 from hme_cvx.modeling.tables import read_csv
 from hme_cvx.modeling.tables.csv_writer import write_csv
 from hme_cvx.modeling.wording import counted, quoted
+from hme_cvx.output import check_outputs
 
 _FOR_SURVEYS = {"survey", "clamp", "without"}
 _FOR_BOTH = {"first", "second", "out", "nodata", "decimal", "encoding"}
@@ -51,7 +52,7 @@ def numbers(text: str) -> list[float]:
 def run(args: argparse.Namespace) -> int:
     _refuse_other_modes_options(args)
     inputs = [args.first, args.second, args.groups, args.importance, args.survey]
-    shared.check_outputs([args.out, args.plot], inputs)
+    check_outputs([args.out, args.plot], inputs)
     if args.survey:
         _score_survey(args)
     else:

@@ -10,6 +10,7 @@ from hme_cvx.modeling.model import Model
 from hme_cvx.modeling.study import Study
 from hme_cvx.modeling.tables.csv_writer import write_csv
 from hme_cvx.modeling.wording import counted
+from hme_cvx.output import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    shared.check_outputs(
+    check_outputs(
         [args.out, args.coefficients],
         [args.presences, args.background, args.groups, args.importance],
     )

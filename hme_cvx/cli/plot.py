@@ -12,6 +12,7 @@ from hme_cvx.errors import InputError
 from hme_cvx.modeling.model_file import load
 from hme_cvx.modeling.prediction import Tally, predict_table, read_sites
 from hme_cvx.modeling.wording import quoted
+from hme_cvx.output import check_outputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from hme_cvx import plot  # matplotlib is slow to import, and help needs none
 
-    shared.check_outputs([args.out], [args.model, getattr(args, "sites", None)])
+    check_outputs([args.out], [args.model, getattr(args, "sites", None)])
     plot.canvas.check_picture_path(args.out)
     if args.picture == "map":
         figure = _map(args)

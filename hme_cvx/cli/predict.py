@@ -9,7 +9,7 @@ from hme_cvx.modeling.prediction import Tally, predict_table, read_sites
 from hme_cvx.modeling.tables import Table
 from hme_cvx.modeling.tables.csv_writer import number_lines, text_lines
 from hme_cvx.modeling.wording import counted
-from hme_cvx.output import whole_file
+from hme_cvx.output import check_outputs, whole_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    shared.check_outputs([args.out], [args.model, args.sites])
+    check_outputs([args.out], [args.model, args.sites])
     predictor = shared.read_predictor(args.model, args.without)
     output, clamp = shared.prediction_choices(args, predictor)
     tally = Tally()

@@ -36,12 +36,16 @@ def run(args: argparse.Namespace) -> int:
                 progress=lambda step, gap: show(f"solving: step {step:,}, gap about {gap:.1e}"),
             )
     except InfeasibleError as error:
-        write_answer(problem, Submission("infeasible", direction=error.direction), args.out)
+        proof = error.proof and error.proof.fields
+        write_answer(
+            problem, Submission("infeasible", direction=error.direction, proof=proof), args.out
+        )
         raise InputError(f"{args.problem}: {error}. The evidence is in {args.out}") from None
     write_answer(problem, solution, args.out, densities=args.densities)
+    note = ", with a relation that holds but for rounding taken as exact"
     kind = "a limit, which no finite coefficients attain" if solution.is_limit else "optimal"
     print(
         f"wrote {printable(args.out)}: {kind}; objective {solution.objective:.12g}, "
-        f"certified gap {solution.certificate.gap:.2g}"
+        f"certified gap {solution.certificate.gap:.2g}{note * solution.certificate.is_adjusted}"
     )
     return 0

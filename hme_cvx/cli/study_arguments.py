@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.groups import ALL_SPECIES
@@ -164,18 +163,6 @@ def read_predictor(path: str, without: str | None) -> Predictor:
     from hme_cvx.referee.java import read_lambdas
 
     return read_lambdas(path)
-
-
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    """Before any work, refuse an output that has no folder or would replace another file."""
-    used = {Path(path).resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        target = Path(path).resolve()
-        if target in used and not target.is_char_device():
-            raise InputError(f"cannot write {path}: this command also uses it as another file")
-        if target.is_dir() or not target.parent.is_dir():
-            raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
-        used.add(target)
 
 
 def say(text: str) -> None:

@@ -7,12 +7,12 @@ that are out of reach by less than a corner.
 import cvxpy as cp
 import numpy as np
 
-from hme_cvx.certificate.face import refuse_if_rising
 from hme_cvx.convex import conic
 from hme_cvx.convex.families import Ellipsoid
 from hme_cvx.convex.symbols import Symbols
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
+from hme_cvx.witness.face import refuse_if_rising
 
 
 def refuse_infeasible(problem: Problem) -> None:

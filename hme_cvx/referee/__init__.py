@@ -4,7 +4,15 @@ from importlib import import_module
 from types import ModuleType
 
 from hme_cvx.referee import suite
-from hme_cvx.referee.files import read_answer, read_problem, schema, write_answer, write_problem
+from hme_cvx.referee.files import (
+    read_answer,
+    read_problem,
+    read_proof,
+    schema,
+    write_answer,
+    write_problem,
+    write_proof,
+)
 from hme_cvx.referee.judging import judge
 from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Verdict
@@ -15,10 +23,12 @@ __all__ = [
     "judge",
     "read_answer",
     "read_problem",
+    "read_proof",
     "schema",
     "suite",
     "write_answer",
     "write_problem",
+    "write_proof",
 ]
 
 

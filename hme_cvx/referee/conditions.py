@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from hme_cvx.arrays import Floats
-from hme_cvx.certificate import Certificate, constraints
+from hme_cvx.certificate import Certificate
 from hme_cvx.problem import Problem
 from hme_cvx.referee.measure import misfit
+from hme_cvx.witness import constraints
 
 MOST_OF_A_KIND = 3
 

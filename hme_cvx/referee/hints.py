@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from hme_cvx.arrays import Floats
-from hme_cvx.certificate import Certificate, constraints
+from hme_cvx.certificate import Certificate
 from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.referee.measure import Measure, cleaned, measure
 from hme_cvx.referee.submission import Submission
+from hme_cvx.witness import constraints
 
 MOST_GROUPS_TRIED = 3
 

@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from hme_cvx.certificate import infer
-from hme_cvx.certificate.face import face
+from hme_cvx.certificate.bounds import refuse_if_crossed
+from hme_cvx.driver import is_small
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.referee.conditions import broken_conditions, distribution_faults
 from hme_cvx.referee.files.answer import AnyAnswer, as_submission
 from hme_cvx.referee.hints import hints, width_scale
-from hme_cvx.referee.measure import Measure, densities_of, distances, measure, space
-from hme_cvx.referee.reference import DEFAULT_TOL, reference
+from hme_cvx.referee.measure import Measure, densities_of, distances, measure
+from hme_cvx.referee.reference import DEFAULT_TOL, reference, sharpened
 from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Status, Verdict
+from hme_cvx.witness import infer
+from hme_cvx.witness.face import face, is_rising
 
 
 def judge(
@@ -67,15 +69,20 @@ def judge(
 
 def _of_refusal(problem: Problem, answer: Submission, tol: float) -> Verdict:
     """The answer says that the problem has no solution."""
-    proved = answer.direction is not None and face(problem, answer.direction).slope > 0
+    proved = answer.direction is not None and is_rising(problem, answer.direction)
+    proved = proved or answer.own_proof(problem) is not None
     summary = "the problem has no solution, as the answer's direction proves"
     if not proved:
         try:
-            bounds = reference(problem, tol).certificate
+            best = reference(problem, tol)
+            # Rounding may be all that makes it infeasible, and then the answer is right as well.
+            bounds = (
+                sharpened(best) if best.certificate.is_adjusted and is_small(problem) else best
+            ).certificate
         except InfeasibleError:
             summary = "the problem has no solution, as the answer says"
         else:
-            if bounds.upper == inf:
+            if bounds.upper == inf or bounds.is_adjusted:
                 raise ConvergenceError("we found neither a solution nor proof that there is none")
             summary = "the answer says that the problem is infeasible, but it has a solution"
             return Verdict("invalid", summary, tol, lower=bounds.lower, upper=bounds.upper)
@@ -95,9 +102,9 @@ def _contradiction(problem: Problem, answer: Submission) -> str:
                 f"coef is right, but for class {name!r} and {feature!r} it is not class_coef plus "
                 "each group's η times π̃(y|k) / c(y|k)"
             )
-    if answer.support is not None and answer.direction is not None:
+    if answer.support is not None and answer.direction is not None and answer.proof is None:
         exposed = face(problem, answer.direction).support
-        if (exposed != answer.support & space(problem)).any():
+        if (exposed != answer.support & problem.sample_space()).any():
             return "support is not the set of points that direction exposes"
     return ""
 
@@ -107,7 +114,12 @@ def _of_measure(problem: Problem, answer: Submission, found: Measure, tol: float
     status, summary = _finding(found, tol)
     lower, upper, apart = own.lower, own.upper, own.distances
     if best is not None:
-        lower, upper = max(lower, best.certificate.lower), min(upper, best.certificate.upper)
+        lower, upper = best.certificate.lower, best.certificate.upper
+        if not (own.is_adjusted or best.certificate.is_adjusted):
+            lower, upper = max(lower, own.lower), min(upper, own.upper)
+        elif found.is_adjusted != best.certificate.is_adjusted:
+            lower, upper = own.lower, own.upper
+        refuse_if_crossed(lower, upper)
         apart = distances(densities_of(found), best.densities)
     conditions = []
     if not found.passes(tol):
@@ -120,9 +132,10 @@ def _of_measure(problem: Problem, answer: Submission, found: Measure, tol: float
         tol=tol,
         error_at_least=found.least,
         error_at_most=found.most,
-        violation=found.violation,
+        violation=found.violation[0],
         lower=lower,
-        upper=max(lower, upper),
+        upper=upper,
+        is_adjusted=found.is_adjusted,
         distances=dict(zip(problem.classes, apart.tolist(), strict=True)),
         conditions=tuple(conditions),
     )
@@ -130,17 +143,21 @@ def _of_measure(problem: Problem, answer: Submission, found: Measure, tol: float
 
 def _finding(found: Measure, tol: float) -> tuple[Status, str]:
     subject, allowed = f"the {found.side}", f"(tolerance {tol:g})"
-    if found.violation > tol:
-        return "infeasible", f"the densities break a constraint by {found.violation:.3g} {allowed}"
+    low, high = found.violation
+    if low > tol:
+        return "infeasible", f"the densities break a constraint by {low:.3g} {allowed}"
     if found.least > tol:
         return "suboptimal", f"{subject} miss the optimum by at least {found.least:.3g} {allowed}"
-    if found.most > tol:
+    if not found.most <= tol:
         between = f"between {found.least:.3g} and {found.most:.3g}"
         return "undecided", f"{subject} miss the optimum by {between} {allowed}"
+    if high > tol:
+        between = f"between {low:.3g} and {high:.3g}"
+        return "undecided", f"the densities break a constraint by {between} {allowed}"
     within = f"{subject} are within {found.most:.2g} of the optimum {allowed}"
     if found.best is None or not found.best.is_limit:
         return "optimal", within
-    emptied = int((space(found.best.problem) & ~found.best.support).sum())
+    emptied = int((found.best.problem.sample_space() & ~found.best.support).sum())
     return "limit", (
         f"{within}. No finite coefficients attain it: the constraints force {emptied:,} of the "
         "probabilities to 0"

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import inf
+from math import inf, isnan, nextafter
 from typing import Literal
 
 import numpy as np
 
 from hme_cvx.arrays import Floats, Mask
-from hme_cvx.certificate import Certificate, certify, constraints
-from hme_cvx.certificate.densities import Densities
-from hme_cvx.certificate.face import face
+from hme_cvx.certificate import Certificate, Proof, check, checker
+from hme_cvx.certificate.ball import GROW
+from hme_cvx.certificate.proof import exactly
+from hme_cvx.certificate.witness import Candidate
+from hme_cvx.certification import certify
+from hme_cvx.driver import is_small
+from hme_cvx.errors import InfeasibleError
 from hme_cvx.problem import Problem
-from hme_cvx.problem.answer import Direction
-from hme_cvx.referee.reference import reference
+from hme_cvx.problem.exact import fractions
+from hme_cvx.referee.coefficients import DIGITS, candidate_of, dual_bounds, fields_of
+from hme_cvx.referee.reference import reference, sharpened
 from hme_cvx.referee.submission import Submission
 from hme_cvx.solution import Solution
+from hme_cvx.witness import constraints
+from hme_cvx.witness.densities import Densities
+from hme_cvx.witness.face import face
+from hme_cvx.witness.search import best_certificate
 
-DUST = 1e-9  # a coefficient times its feature's range: too small to be meant
 LARGE_WORK = 1_000_000  # points × classes × features
 
 
@@ -31,21 +40,26 @@ class Measure:
         certificate: the answer's own.
         least: its error is at least this.
         most: and at most this.
-        violation: for densities, the most by which they break a condition of P′.
+        violation: for densities, bounds on the most by which they break a condition of P′.
         densities: the answer's, if they were given or had to be formed.
         best: our solution, if it was needed.
+        is_adjusted: whether the error is measured on the problem adjusted for rounding.
     """
 
     side: Literal["coefficients", "densities"]
     certificate: Certificate
     least: float
     most: float
-    violation: float = 0.0
+    violation: tuple[float, float] = (0.0, 0.0)
     densities: Floats | None = None
     best: Solution | None = None
+    is_adjusted: bool = False
 
     def passes(self, tol: float) -> bool:
-        return self.most <= tol and self.violation <= tol
+        return self.most <= tol and self.violation[1] <= tol
+
+    def is_decided(self, tol: float) -> bool:
+        return self.passes(tol) or self.least > tol or self.violation[0] > tol
 
 
 def measure(problem: Problem, answer: Submission, tol: float) -> Measure:
@@ -54,6 +68,10 @@ def measure(problem: Problem, answer: Submission, tol: float) -> Measure:
     Raises:
         InfeasibleError: if the problem has no solution.
     """
+    if (proof := answer.own_proof(problem)) is not None and proof.gap <= tol / 2:
+        own = check(problem, Candidate(proof.parts), proof)
+        best = None if _is_plainly_finite(own) else reference(problem, tol)
+        return Measure("coefficients", own, 0.0, own.gap, best=best)
     given = None if answer.densities is None else cleaned(problem, answer.densities)
     if not answer.has_coefficients:
         assert answer.densities is not None
@@ -76,14 +94,23 @@ def distances(first: Floats, second: Floats) -> Floats:
 def densities_of(found: Measure) -> Floats:
     if found.densities is not None:
         return found.densities
-    return Solution(found.certificate, "").densities
+    return found.certificate.densities()
 
 
-def space(problem: Problem) -> Mask:
-    """Each class's sample space."""
-    if problem.base is None:
-        return np.ones((problem.n_classes, problem.n_points), dtype=bool)
-    return np.asarray(problem.base) > 0
+def claimed_support(problem: Problem, answer: Submission) -> Mask | None:
+    """The points to which the answer confines its coefficients, if it leaves any out."""
+    support = (
+        answer.support if answer.direction is None else face(problem, answer.direction).support
+    )
+    space = problem.sample_space()
+    return None if support is None or (support >= space).all() else support & space
+
+
+def gibbs_on(problem: Problem, parts: Floats, support: Mask) -> Floats:
+    """The densities of some coefficients on ``support`` alone; 0 for a class with none."""
+    empty = ~support.any(axis=1, keepdims=True)
+    coef = constraints.total_coef(problem, parts * problem.row_importance[:, None])
+    return Densities(problem.restricted(support | empty), coef).table() * ~empty
 
 
 def misfit(problem: Problem, densities: Floats) -> Floats:
@@ -92,18 +119,27 @@ def misfit(problem: Problem, densities: Floats) -> Floats:
         sizes = [
             np.abs(densities.sum(axis=1) - 1),
             np.maximum(-densities, 0).sum(axis=1),
-            np.abs(densities * ~space(problem)).sum(axis=1),
+            np.abs(densities * ~problem.sample_space()).sum(axis=1),
         ]
     return np.nan_to_num(sizes, nan=inf, posinf=inf)
 
 
 def cleaned(problem: Problem, densities: Floats) -> Floats:
     """The nearest thing to ``densities`` that is a distribution for each class."""
-    allowed = space(problem)
+    allowed = problem.sample_space()
     mass = densities.clip(0) * allowed
     mass = np.where(mass.any(axis=1, keepdims=True), mass, allowed)
     mass /= mass.max(axis=1, keepdims=True)
     return mass / mass.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+
+def _below(rounded: float) -> float:
+    """At most the number that was rounded. A NaN comes of two infinities, and bounds nothing."""
+    return -inf if isnan(rounded) else rounded if rounded == inf else nextafter(rounded, -inf)
+
+
+def _above(rounded: float) -> float:
+    return -_below(-rounded)
 
 
 def _pinsker(problem: Problem, apart: Floats) -> float:
@@ -123,82 +159,110 @@ def _of_densities(problem: Problem, raw: Floats, tol: float) -> Measure:
     given = cleaned(problem, raw)
     off = float(misfit(problem, raw).max())
     own = certify(problem, densities=given, tol=_repair_goal(problem, tol))
-    violation = max(own.violation, off)
-    most = max(own.gap, own.objective - own.lower)
-    if max(most, violation) <= tol and _is_plainly_finite(own):
-        return Measure("densities", own, 0.0, most, violation, given)
+    low, high = own.violation_bounds()
+    # They are within √gap of Gibbs densities that are within √gap of the optimum.
+    most = max(4 * own.gap, _above(own.enclosures.objective[1] - own.lower))
+    violation = max(low, off / GROW), max(high, off * GROW)
+    found = Measure("densities", own, 0.0, most, violation, given, None, own.is_adjusted)
+    if found.passes(tol) and _is_plainly_finite(own):
+        return found
     best = reference(problem, tol)
-    apart, doubt = distances(given, best.densities), best.certificate.distances
+    if found.passes(tol) and not own.is_adjusted:
+        return replace(found, best=best)
+    found = _compared(found, best, own.enclosures.objective)
+    if not found.is_decided(tol) and is_small(problem):
+        with suppress(InfeasibleError):  # as given, though not once adjusted
+            found = _compared(found, sharpened(best), _exact_objective(problem, given))
+    return found
+
+
+def _compared(found: Measure, best: Solution, objective: tuple[float, float]) -> Measure:
+    """Measure densities, whose P′ is within ``objective``, against our solution."""
+    assert found.densities is not None
+    problem, bounds = best.problem, best.certificate
+    apart = distances(found.densities, best.densities)
+    doubt = bounds.distances + (GROW - 1) * apart
     # Densities a little outside the constraints can undercut the optimum, so distance counts too.
-    least = max(own.objective - best.certificate.upper, _pinsker(problem, apart - doubt))
-    most = min(most, max(own.objective - best.certificate.lower, _pinsker(problem, apart + doubt)))
-    return Measure("densities", own, least, max(least, most), violation, given, best)
+    least = max(_below(objective[0] - bounds.upper), _pinsker(problem, apart - doubt) / GROW)
+    most = max(_above(objective[1] - bounds.lower), _pinsker(problem, apart + doubt) * GROW)
+    return replace(found, least=least, most=most, best=best, is_adjusted=bounds.is_adjusted)
+
+
+def _exact_objective(problem: Problem, densities: Floats) -> tuple[float, float]:
+    """Bounds on P′ at densities that need not be feasible."""
+    is_soft = (problem.widths > 0) & (problem.constraint == "gaussian")
+    exact = exactly(replace(problem, widths=np.where(is_soft, problem.widths, inf)))
+    masses = fractions(densities).tolist()
+    low, high = (float(exact.primal(masses, checker.Rounding(DIGITS, up))) for up in (False, True))
+    return _below(low), _above(high)
 
 
 def _of_coefficients(
     problem: Problem, answer: Submission, given: Floats | None, tol: float
 ) -> Measure:
-    direction = answer.direction
-    own = _certified(problem, answer, direction, tol)
-    if own.gap <= tol and direction is None and answer.support is None and _is_plainly_finite(own):
-        return Measure("coefficients", own, 0.0, own.gap)
+    support = claimed_support(problem, answer)
+    goal = _repair_goal(problem, tol)
+    own = certify(problem, **fields_of(problem, answer), direction=answer.direction, tol=goal)
+    found = Measure("coefficients", own, 0.0, own.gap, is_adjusted=own.is_adjusted)
+    if own.gap <= tol and support is None and _is_plainly_finite(own):
+        return found
     best = reference(problem, tol)
-    support = answer.support if direction is None else face(problem, direction).support
-    if support is not None and (support & space(problem) != best.support).any():
-        if own.gap > tol or direction is None:
-            # Q′ on a wrong support bounds nothing, but the densities there can still be judged.
-            return _of_densities(problem, _gibbs_on(problem, own.coef, support), tol)
-    elif support is not None or (given is not None and ((given > 0) == best.support).all()):
-        # The support is right, so our evidence for it serves as well as any.
-        direction = best.direction
-        own = max(own, _certified(problem, answer, direction, tol), key=_lower)
-    if answer.group_coef is None and problem.n_groups:
-        # A poor guess at η would be our error, not the solver's.
-        with_ours = replace(answer, group_coef=best.group_coef)
-        own = max(own, _certified(problem, with_ours, direction, tol), key=_lower)
-    least = best.certificate.lower - own.lower - _rounding(own)
-    most = min(best.certificate.upper, own.upper) - own.lower
-    return Measure("coefficients", own, max(least, 0.0), max(least, most, 0.0), best=best)
+    is_certified = own.gap <= tol and (support is None or own.direction is not None)
+    if is_certified and (best.certificate.is_adjusted or not own.is_adjusted):
+        return replace(found, best=best)
+    if support is None and given is not None and best.is_limit:
+        support = best.support if ((given > 0) == best.support).all() else None
+    if support is not None and not _is_support_of(best, support):
+        # Q′ on a wrong support bounds nothing, but the densities there can still be judged.
+        return _of_densities(problem, gibbs_on(problem, own.candidate.parts, support), tol)
+    any_split = answer.group_coef is None and problem.n_groups > 0
+    candidates = [own.candidate]
+    if any_split:  # a poor guess at η would be our error, not the solver's
+        candidates.append(candidate_of(problem, replace(answer, group_coef=best.group_coef)))
+    if any_split or support is not None or own.direction is not None:
+        tried = (
+            best_certificate(problem, x._replace(support=support), None, None) for x in candidates
+        )
+        own = max(tried, key=lambda certificate: certificate.enclosures.dual[0])
+    return against(own, best, tol, any_split)
+
+
+def against(own: Certificate, best: Solution, tol: float, any_split: bool = False) -> Measure:
+    """The error V* − Q′ of some coefficients, in exact arithmetic if nothing less decides."""
+
+    def measured(best: Solution, is_exact: bool) -> Measure:
+        bounds = best.certificate
+        low, high = dual_bounds(own, any_split, is_exact)
+        costs = bounds.adjustments * np.abs(own.candidate.parts)
+        low = _below(low - float(own.problem.row_importance @ costs.sum(axis=1)) * GROW)
+        least, most = max(_below(bounds.lower - high), 0.0), max(_above(bounds.upper - low), 0.0)
+        return Measure("coefficients", own, least, most, best=best, is_adjusted=bounds.is_adjusted)
+
+    found = measured(best, False)
+    if not found.is_decided(tol) and is_small(own.problem):
+        found = measured(best, True)
+        if not found.is_decided(tol):
+            with suppress(InfeasibleError):  # as given, though not once adjusted
+                finer = sharpened(best)
+                if own.candidate.support is None or _is_support_of(finer, own.candidate.support):
+                    found = measured(finer, True)
+    return found
+
+
+def _is_support_of(best: Solution, support: Mask) -> bool:
+    """Whether it is our solution's, and holds the feasible densities behind our upper bound.
+
+    Only then is Q′ on that support at most the bound.
+    """
+    witness = best.certificate.witness
+    masses = witness.exact_densities if isinstance(witness, Proof) else witness.masses
+    if masses is None or not np.array_equal(support, best.support) or masses[~support].any():
+        return False
+    return all(
+        row[rows].all() for row, rows in zip(support, best.problem.records or (), strict=False)
+    )
 
 
 def _repair_goal(problem: Problem, tol: float) -> float:
     """On a large problem, tightening an answer's own upper bound costs more than solving."""
     return tol / 100 if problem.n_points * problem.means.size < LARGE_WORK else inf
-
-
-def _lower(certificate: Certificate) -> float:
-    return certificate.lower
-
-
-def _rounding(own: Certificate) -> float:
-    """More than ``own.lower`` can have given up to floating point."""
-    problem = own.problem
-    parts = np.abs(np.concatenate([own.class_coef, own.group_coef]))
-    size = problem.row_importance @ parts @ problem.features.magnitudes
-    return float(32 * constraints.EPSILON * (size + np.log(problem.n_points) + 1))
-
-
-def _certified(
-    problem: Problem, answer: Submission, direction: Direction | None, tol: float
-) -> Certificate:
-    def swept(part: Floats | None, widths: Floats) -> Floats | None:
-        """An infinite width would put an infinite price on rounding."""
-        if part is None:
-            return None
-        return np.where(np.isinf(widths) & (np.abs(part) * problem.features.ranges < DUST), 0, part)
-
-    return certify(
-        problem,
-        coef=answer.coef if answer.class_coef is None else None,
-        class_coef=swept(answer.class_coef, problem.class_widths),
-        group_coef=swept(answer.group_coef, problem.group_widths),
-        direction=direction,
-        tol=_repair_goal(problem, tol),
-    )
-
-
-def _gibbs_on(problem: Problem, coef: Floats, support: Mask) -> Floats:
-    kept = support & space(problem)
-    empty = ~kept.any(axis=1, keepdims=True)
-    values = Densities(problem.restricted(kept | (empty & space(problem))), coef).of(slice(None))[0]
-    return values * ~empty

@@ -1,10 +1,12 @@
 """Our own solution, to compare with where an answer's bounds cannot decide."""
 
+from contextlib import suppress
 from functools import lru_cache
 
-from hme_cvx.driver import solve
+from hme_cvx.driver import default_method, in_double_precision, in_extended_precision, is_small
 from hme_cvx.errors import ConvergenceError
 from hme_cvx.problem import Problem
+from hme_cvx.problem.answer import Request
 from hme_cvx.solution import Solution
 
 DEFAULT_TOL = 1e-6
@@ -18,9 +20,22 @@ def reference(problem: Problem, tol: float) -> Solution:
     Raises:
         InfeasibleError: if the problem has no solution.
     """
+    request = Request(max(min(tol / 100, LOOSEST), TIGHTEST))
     try:
-        return solve(problem, tol=max(min(tol / 100, LOOSEST), TIGHTEST))
+        return in_double_precision(problem, default_method(problem), request)
     except ConvergenceError as error:
-        if isinstance(error.solution, Solution):
-            return error.solution
-        raise
+        near: Solution | None = error.solution
+        if is_small(problem) and not error.gap <= tol / 100:
+            with suppress(ConvergenceError):
+                return in_extended_precision(problem, tol / 100, near)
+        if near is None:
+            raise
+        return near
+
+
+def sharpened(best: Solution) -> Solution:
+    """The same small problem, solved as given with all the digits that two doubles can show."""
+    if best.proof is None or best.certificate.gap > TIGHTEST:
+        with suppress(ConvergenceError):
+            return in_extended_precision(best.problem, 0.0, best)
+    return best

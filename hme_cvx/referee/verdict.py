@@ -39,6 +39,8 @@ class Verdict:
         conditions: the worst of the optimality conditions that are broken.
         width_scale: the answer would be optimal with every width multiplied by this.
         hints: changes that were tried and would make it pass.
+        is_adjusted: whether the verdict is about the problem with a linear relation taken as exact,
+            because it holds to within the rounding of the data.
     """
 
     status: Status
@@ -53,6 +55,7 @@ class Verdict:
     conditions: tuple[Condition, ...] = ()
     width_scale: float | None = None
     hints: tuple[str, ...] = ()
+    is_adjusted: bool = False
 
     @property
     def passed(self) -> bool:
@@ -70,6 +73,8 @@ class Verdict:
         lines = [f"{self.status}: {self.summary}"]
         if self.upper - self.lower < inf:
             lines.append(f"  the optimum is between {self.lower:.12g} and {self.upper:.12g}")
+        if self.is_adjusted:
+            lines.append("  a linear relation that holds but for rounding was taken to be exact")
         if self.distances and not self.passed:
             worst = sorted(self.distances.items(), key=lambda pair: -pair[1])[:WORST_CLASSES]
             listed = ", ".join(f"{name!r} {distance:.3g}" for name, distance in worst)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hme_cvx.arrays import Floats, Mask, frozen
-from hme_cvx.certificate import constraints
 from hme_cvx.problem.checks import require
 from hme_cvx.report.tables import Report, Table, largest, name, signed
 from hme_cvx.solution import Solution
+from hme_cvx.witness import constraints
 
 MOST_LENDERS = 3
 COEF_DUST = 1e-13  # a change in a log density that is only rounding

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hme_cvx.arrays import Floats
-from hme_cvx.certificate import Certificate
+from hme_cvx.certificate import Certificate, Proof
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem
 from hme_cvx.report.tables import MOST_ROWS, Report, Table, name, signed
@@ -84,8 +84,11 @@ def _certificate(certificate: Certificate) -> Report:
             f"({name(certificate.problem.classes[furthest])})",
         ),
     ]
-    if certificate.estimate:
-        facts.append(("estimated, not proved", f"{certificate.estimate:.1e} of the upper bound"))
+    if certificate.is_adjusted:
+        most = f"{certificate.adjustments.max():.1e}"
+        facts.append(("adjusted", f"constraints relaxed by up to {most}, for rounding in the data"))
+    if isinstance(certificate.witness, Proof):
+        facts.append(("checked", "exactly, because double precision was not enough"))
     return Report("Certificate", [Table(facts + _limit(certificate), text_columns=2)])
 
 

@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hme_cvx.arrays import Floats, frozen
-from hme_cvx.certificate import certify, constraints
+from hme_cvx.certification import certify
 from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.theory.densities import expected_log, log_likelihoods, read_densities, with_means_of
 from hme_cvx.widths import theorem3_beta
+from hme_cvx.witness import constraints
 
 
 def relative_entropies(problem: Problem, truth: Any, densities: Any) -> Floats:
@@ -39,7 +40,8 @@ def meets_constraints(problem: Problem, truth: Any) -> bool:
     """Lemma 2's premise: whether the true means lie within the widths of the records' means."""
     truth = _read_truth(problem, truth)
     residuals = constraints.residuals(problem, problem.features.moments(truth))
-    return bool((constraints.excess(problem, residuals) <= constraints.allowance(problem)).all())
+    rounding = 1e-12 * problem.features.magnitudes + 1e-15 * np.abs(problem.features.origin)
+    return bool((constraints.excess(problem, residuals) <= rounding).all())
 
 
 def bound(problem: Problem, truth: Any, coef: Any, group_coef: Any = None) -> float:

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-from hme_cvx import ConvergenceError, InfeasibleError, InputError, Problem, certify, examples, solve
 from hme_cvx.certificate.hull import Hull
 from hme_cvx.certificate.interior import rules_out_limit
+
+from hme_cvx import ConvergenceError, InfeasibleError, InputError, Problem, certify, examples, solve
 from hme_cvx.referee import judge
 
 RAMP = np.arange(10.0)[:, None]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Rows, frozen
-from hme_cvx.modeling.features.terms import Terms
+from hme_cvx.modeling.features.terms import Kind, Terms
 from hme_cvx.problem import Features, Summary
 
 if TYPE_CHECKING:
@@ -64,6 +64,17 @@ class TermFeatures(Features):
         if self._bins is not None:
             result[:, self._binned] = self._bins.sums(self._locations(rows), weights)
         return result
+
+    def moment_scales(self) -> tuple[Floats, int] | None:
+        if self._bins is None:
+            return None
+        # A reverse hinge subtracts offsets from the gaps between lower knots, so those count too.
+        binned, scales = self.terms[self._binned], self.magnitudes.copy()
+        lowest = np.full(len(self.values), np.inf)
+        np.minimum.at(lowest, binned.first, binned.knots)
+        below = (binned.knots - lowest[binned.first]) / np.abs(binned.divisors)
+        scales[self._binned] += below * (binned.kind == Kind.REVERSE_HINGE)
+        return 3 * scales, 2 * int(np.bincount(binned.first).max()) + 16
 
     def _locations(self, rows: slice) -> Any:
         whole = rows.indices(len(self)) == (0, len(self), 1)

@@ -42,6 +42,8 @@ def write_answer(
         "direction": None if answer.direction is None else answer.direction._asdict(),
         "support": None if answer.support is None else answer.support.astype(int),
         "densities": answer.densities,
+        "proof": answer.proof,
+        "version": 1 if answer.proof is None else 2,
     }
     write_json(path, fields)
 
@@ -89,8 +91,11 @@ def _submission(problem: Problem, file: Document) -> Submission:
             file.table("direction.class_coef", classes, features),
             np.zeros(problem.group_widths.shape) if shared is None else shared,
         )
+    proof = file["proof"] if "proof" in file else None  # noqa: SIM401
+    if proof is not None and not isinstance(proof, Mapping):
+        raise InputError("proof must be an object of named fields")
     if status == "infeasible":
-        return Submission(status, direction=direction)
+        return Submission(status, direction=direction, proof=proof)
     support = table("support", classes, points)
     if support is not None:
         refuse_where("support", support, (support != 0) & (support != 1), "0 or 1")
@@ -102,6 +107,7 @@ def _submission(problem: Problem, file: Document) -> Submission:
         table("densities", classes, points),
         None if support is None else support == 1,
         direction,
+        proof,
     )
     if not answer.has_coefficients and answer.densities is None:
         raise InputError("the answer needs coef, class_coef or densities")

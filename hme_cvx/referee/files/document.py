@@ -21,7 +21,7 @@ from hme_cvx.referee.files.tables import Axis
 
 FilePath = str | os.PathLike[str]
 Kind = Literal["problem", "answer"]
-VERSION = 1
+VERSION = 2
 
 _BROKEN = re.compile("[\ud800-\udfff]")  # half a character, which JSON's escapes can spell
 
@@ -34,9 +34,9 @@ def schema(kind: Kind) -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-def header(kind: Kind) -> dict[str, Any]:
-    """The fields that open a file."""
-    return {"format": f"hme-cvx-{kind}", "version": VERSION}
+def header(kind: Kind, version: int = 1) -> dict[str, Any]:
+    """The fields that open a file, which states the earliest version that can hold it."""
+    return {"format": f"hme-cvx-{kind}", "version": version}
 
 
 @contextmanager
@@ -89,6 +89,7 @@ class Document:
         self._refuse_unknown(fields, schema(kind), "")
         self._layout = self.choice("layout", ("rows", "columns")) if "layout" in self else None
         self._seen: dict[str, str] = {}
+        self._exact = kind == "problem"
 
     def _add(self, fields: Mapping[str, Any], prefix: str) -> None:
         # R writes NULL as an empty object.
@@ -150,7 +151,9 @@ class Document:
 
     def table(self, key: str, rows: Axis, columns: Axis, *, infinite: bool = False) -> Floats:
         """A table, in any form that can mean only one thing."""
-        table, written_as = tables.read(key, self[key], rows, columns, self._layout, infinite)
+        table, written_as = tables.read(
+            key, self[key], rows, columns, self._layout, infinite, self._exact
+        )
         self._seen[written_as] = key
         if {"square", "columns"} <= self._seen.keys():
             raise InputError(

@@ -1,14 +1,16 @@
 """The problem file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
-from hme_cvx.problem import Constraint, Problem
-from hme_cvx.problem.checks import refuse_where
+from hme_cvx.problem import Constraint, DenseFeatures, Problem
+from hme_cvx.problem.checks import refuse_where, require
+from hme_cvx.problem.fields import as_fields
 from hme_cvx.referee.files import tables
 from hme_cvx.referee.files.document import Document, FilePath, header, opened
 from hme_cvx.referee.files.tables import Axis
@@ -19,30 +21,13 @@ def write_problem(
     problem: Problem, path: FilePath, *, name: str | None = None, description: str | None = None
 ) -> None:
     """Write a problem file that holds all that a solver needs, with nothing left to a default."""
-    base: Floats | None = None
-    if problem.base is not None:
-        base = problem.base.weights if len(problem.base.weights) == 1 else np.asarray(problem.base)
-    has_records = problem.records is not None
-    fields = {
-        "name": name,
-        "description": description,
-        "constraint": problem.constraint,
-        "feature_names": problem.feature_names,
-        "classes": problem.classes,
-        "counts": problem.counts,
-        "importance": problem.importance,
-        "means": problem.means,
-        "variances": None if has_records else problem.variances,
-        "class_widths": problem.class_widths,
-        "groups": problem.groups,
-        "membership": problem.hierarchy.membership.astype(int),
-        "group_widths": problem.group_widths,
-        "first_row": 0 if has_records else None,
-        "samples": problem.records,
-        "base": base,
-        "features": np.asarray(problem.features),
-    }
-    write_json(path, header("problem") | fields)
+    require("problem", problem, Problem)
+    fields = as_fields(problem)
+    is_exact = any(isinstance(one, np.ndarray) and one.dtype.hasobject for one in fields.values())
+    version = 2 if is_exact or {"single_features", "single_means"} & fields.keys() else 1
+    write_json(
+        path, header("problem", version) | {"name": name, "description": description} | fields
+    )
 
 
 def read_problem(path: FilePath) -> Problem:
@@ -54,9 +39,10 @@ def read_problem(path: FilePath) -> Problem:
         for key, axis in (("classes", classes), ("feature_names", features)):
             if not axis.length:
                 raise InputError(f"{key} is empty")
-        table = file.table("features", Axis("point", None), features)
+        single = file.vector("single_features", features) if "single_features" in file else 0
+        values = file.table("features", Axis("point", None), features)
+        table = DenseFeatures(values, features.names, single)
         arguments: dict[str, Any] = {
-            "feature_names": features.names,
             "constraint": file.choice("constraint", get_args(Constraint)),
             "groups": _members(file, groups, classes),
             "class_widths": _widths(file, "class_widths", classes, features),
@@ -71,13 +57,15 @@ def read_problem(path: FilePath) -> Problem:
             _check_summaries(problem, counts, means)
             return problem
         means = file.table("means", classes, features)
-        return Problem.from_means(
+        problem = Problem.from_means(
             table,
             dict(zip(classes.names, means, strict=True)),
             counts=counts,
             variances=file.table("variances", classes, features) if "variances" in file else None,
             **arguments,
         )
+        is_single = "single_means" in file and file.whole_number("single_means") != 0
+        return replace(problem, given=problem.given._replace(single_means=is_single))
 
 
 def _members(file: Document, groups: Axis, classes: Axis) -> dict[str, list[str]]:
@@ -97,13 +85,16 @@ def _widths(file: Document, key: str, rows: Axis, features: Axis) -> Floats | fl
     if not rows.length and key not in file:
         return None
     if not isinstance(tables.unboxed(file[key]), list | Mapping):
-        return tables.number(key, file[key])
+        return tables.number(key, file[key], exact=True)
     return file.table(key, rows, features, infinite=True)
 
 
 def _base(file: Document, classes: Axis, points: Axis) -> Floats:
     given = file["base"]
-    if not isinstance(given, Mapping) and tables.numbers("base", given).size == points.length:
+    if (
+        not isinstance(given, Mapping)
+        and tables.numbers("base", given, exact=True).size == points.length
+    ):
         return file.vector("base", points)
     return file.table("base", classes, points)
 
@@ -137,6 +128,6 @@ def _check_summaries(problem: Problem, counts: Floats | None, means: Floats | No
         refuse_where("counts", counts, counts != problem.counts, "the numbers of samples")
     if means is not None:
         room = 1e-9 * problem.features.ranges + 1e-13 * np.abs(problem.means)
-        apart = (np.abs(means - problem.means) > room) & (problem.counts[:, None] > 0)
+        apart = (np.abs(means.astype(float) - problem.means) > room) & (problem.counts[:, None] > 0)
         advice = "those of the samples (check first_row, and in R write with digits = NA)"
         refuse_where("means", means, apart, advice)

@@ -12,6 +12,7 @@ import numpy as np
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
 from hme_cvx.problem.checks import by_labels, refuse_where
+from hme_cvx.problem.exact import exact_number, is_numeral
 
 _INFINITY = ("inf", "+inf", "infinity", "+infinity")
 
@@ -43,42 +44,43 @@ def unboxed(value: Any) -> Any:
     return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
-def number(place: str, cell: Any) -> float:
+def number(place: str, cell: Any, exact: bool = False) -> Any:
+    """The nearest double or, if ``exact`` and ``cell`` is text such as "1/3", that fraction."""
     cell = unboxed(cell)
     if isinstance(cell, str) and cell.lower() in _INFINITY:
         return math.inf
-    if not isinstance(cell, Real | np.bool_):
+    is_text = exact and is_numeral(cell)
+    if not is_text and not isinstance(cell, Real | np.bool_):
         advice = '. Write an infinite width as "Inf"' if cell is None and "widths" in place else ""
         raise InputError(f"{place} must be a number, not {shown(cell)}{advice}")
     try:
-        return float(cell)
+        return exact_number(cell) if is_text else float(cell)
     except OverflowError:
         raise InputError(f"{place} is too large") from None
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
-def numbers(place: str, value: Any) -> Floats:
+def numbers(place: str, value: Any, exact: bool = False) -> Floats:
     """A list of numbers, or a list of such lists of one length."""
     cells = as_list(value)
     if set(map(type, cells)) <= {float}:
         return np.array(cells, dtype=float)
     if not isinstance(cells[0], list | tuple | np.ndarray):
-        return np.array([number(f"{place}[{at}]", cell) for at, cell in enumerate(cells)])
+        return np.array([number(f"{place}[{at}]", cell, exact) for at, cell in enumerate(cells)])
     rows = [as_list(row) for row in cells]
-    table = np.empty((len(rows), len(rows[0])))
     for index, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise InputError(
                 f"{place}[{index}] has length {len(row)}, but {place}[0] has {len(rows[0])}"
             )
-        plain = set(map(type, row)) <= {float}
-        table[index] = (
-            row if plain else [number(f"{place}[{index}][{at}]", x) for at, x in enumerate(row)]
-        )
-    return table
+        if not set(map(type, row)) <= {float}:
+            rows[index] = [number(f"{place}[{index}][{at}]", x, exact) for at, x in enumerate(row)]
+    return np.array(rows)
 
 
 def read(
-    key: str, value: Any, rows: Axis, columns: Axis, layout: str | None, infinite: bool
+    key: str, value: Any, rows: Axis, columns: Axis, layout: str | None, infinite: bool, exact: bool
 ) -> tuple[Floats, str]:
     """The table, and what it shows of how it was written: "columns", "square" or nothing."""
     if hasattr(value, "iloc"):
@@ -93,8 +95,9 @@ def read(
         layout = "columns" if by_column else "rows"
     if as_list(value) and all(isinstance(row, Mapping) for row in as_list(value)):
         value, layout = _from_records(key, as_list(value), rows, columns), "rows"
-    given = numbers(key, value)
-    wrong = np.isnan(given) if infinite else ~np.isfinite(given)
+    given = numbers(key, value, exact)
+    doubles = np.asarray(given, dtype=float)
+    wrong = np.isnan(doubles) if infinite else ~np.isfinite(doubles)
     refuse_where(key, given, wrong, "a number" if infinite else "finite")
     table, written_as = _oriented(given, rows.length, columns.length or 0, layout)
     if table is None:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import msgspec
@@ -25,7 +26,10 @@ def write_json(path: str | os.PathLike[str], fields: Mapping[str, Any]) -> None:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+        is_plain = value.dtype != object and np.isfinite(value).all()
+        return value.tolist() if is_plain else _plain(value.tolist())
+    if isinstance(value, Fraction):
+        return str(value)
     if isinstance(value, Mapping):
         return {key: _plain(one) for key, one in value.items()}
     if isinstance(value, list | tuple):

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hme_cvx.arrays import Floats
-from hme_cvx.certificate.bounds import lower_bound
-from hme_cvx.certificate.densities import Densities
+from hme_cvx.certificate.witness import Candidate
 from hme_cvx.errors import ConvergenceError, InfeasibleError
 from hme_cvx.modeling.features import Kind
 from hme_cvx.modeling.tables import CsvFormat
@@ -22,7 +21,9 @@ from hme_cvx.referee.java.lambdas import Lambdas, read_lambdas
 from hme_cvx.referee.java.options import CLASSES, Options, parse_options
 from hme_cvx.referee.java.rebuild import rebuild
 from hme_cvx.referee.java.swd import read_data
+from hme_cvx.referee.measure import against
 from hme_cvx.referee.reference import DEFAULT_TOL, reference
+from hme_cvx.witness.search import best_certificate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +38,7 @@ class Audit:
         optimal_gain: the most that any weights reach; infinite if the loss has no minimum.
         gap: ``optimal_gain`` is proved to be at most this much too low.
         tol: the excess allowed.
+        passed: true if the excess is proved to be within ``tol``, and false if proved not to be.
         options: those assumed.
         feature_classes: those in use for this species.
         categorical: the variables taken as categories.
@@ -52,6 +54,7 @@ class Audit:
     optimal_gain: float
     gap: float
     tol: float
+    passed: bool
     options: Options
     feature_classes: tuple[str, ...]
     categorical: tuple[str, ...]
@@ -67,11 +70,6 @@ class Audit:
     def excess(self) -> float:
         """The gain that Maxent left behind."""
         return self.optimal_gain - self.gain
-
-    @property
-    def passed(self) -> bool:
-        """Whether the excess is proved to be within ``tol``."""
-        return self.excess + self.gap <= self.tol
 
     def __repr__(self) -> str:
         return f"<Audit of {self.species!r}: excess {self.excess:.3g}, passed={self.passed}>"
@@ -108,27 +106,33 @@ def audit(
     problem, coef = rebuild(data, model, settings)
 
     uniform_loss = log(problem.n_points)
-    gain = uniform_loss + lower_bound(Densities(problem, coef), coef)
+    own = best_certificate(problem, Candidate(coef), None, None)
+    gain = uniform_loss + own.enclosures.dual[0]
     penalty = float(np.vdot(problem.widths, np.abs(coef)))
     results_file = check_results(model, data, settings, gain, penalty)
     notes = list(data.notes)
     try:
-        best = reference(problem, tol)
-        optimal_gain = max(uniform_loss + best.certificate.lower, gain)
-        gap = max(uniform_loss + best.certificate.upper - optimal_gain, 0.0)
-        if best.is_limit:
-            notes.append("no finite weights reach the optimal gain: it is a limit")
+        found = against(own, reference(problem, tol), tol)
     except InfeasibleError:
-        optimal_gain, gap = inf, 0.0
+        optimal_gain, gap, passed = inf, 0.0, False
         notes.append("the loss has no minimum: the samples' means lie outside the background's")
-    if optimal_gain - gain <= tol < optimal_gain - gain + gap:
-        raise ConvergenceError(
-            f"the optimal gain is known only to within {gap:.3g}, too loosely to say whether an "
-            f"excess of {optimal_gain - gain:.3g} is within {tol:g}"
-        )
+    else:
+        assert found.best is not None
+        if not found.is_decided(tol):
+            raise ConvergenceError(
+                f"the excess is known only to be from {found.least:.3g} to {found.most:.3g}, too "
+                f"loosely to say whether it is within {tol:g}"
+            )
+        bounds, passed = found.best.certificate, found.passes(tol)
+        optimal_gain = max(uniform_loss + bounds.lower, gain)
+        gap = max(uniform_loss + bounds.upper - optimal_gain, 0.0)
+        if found.best.is_limit:
+            notes.append("no finite weights reach the optimal gain: it is a limit")
+        if found.is_adjusted:
+            notes.append("a linear relation that holds but for rounding was taken to be exact")
 
     classes = tuple(CLASSES[letter] for letter in settings.letters(data.samples.shape[1]))
-    if optimal_gain - gain > tol and (unused := _unused(classes, model)):
+    if not passed and (unused := _unused(classes, model)):
         notes.append(
             f"the model has no {' or '.join(unused)} features. If the run had them off, the excess "
             f'is overstated: add "{" ".join(f"{name}=false" for name in unused)}" to --options'
@@ -141,6 +145,7 @@ def audit(
         optimal_gain=optimal_gain,
         gap=gap,
         tol=tol,
+        passed=passed,
         options=settings,
         feature_classes=classes,
         categorical=tuple(model.variables[index].name for index in model.categorical),

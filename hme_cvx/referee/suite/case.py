@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, cached_property
 from importlib.resources import files
@@ -45,7 +45,9 @@ class Case:
 
     @cached_property
     def problem(self) -> Problem:
-        return self.build()
+        problem = self.build()
+        # A case is the doubles in its released file, which has the importance already scaled.
+        return replace(problem, given=problem.given._replace(importance=None))
 
     @cached_property
     def tags(self) -> frozenset[str]:
@@ -92,6 +94,7 @@ class Case:
             answer = solver(self.problem)
         except InfeasibleError as error:
             answer = {"status": "infeasible", "direction": error.direction}
+            answer["proof"] = error.proof and error.proof.fields
         except ConvergenceError as error:
             return Verdict("invalid", f"the solver gave up: {error}", tol)
         try:

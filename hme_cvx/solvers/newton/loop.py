@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hme_cvx.arrays import Floats
-from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.errors import InputError, StalledError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Request
 from hme_cvx.solvers.newton import working_set
@@ -40,7 +40,7 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
                 finished = run.step(strictness=0.3**offers)
         except FloatingPointError as error:
             yield run.answer(np.zeros(len(run.penalty.weights)))  # at least this has true bounds
-            raise ConvergenceError(f"Its arithmetic broke down: {error}.") from None
+            raise StalledError(f"Its arithmetic broke down: {error}.") from None
         if request.progress is not None:
             request.progress(run.steps, run.penalty.gap)
         if finished or run.steps == last or run.is_crawling:
@@ -48,6 +48,8 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
             yield run.answer(run.penalty.rounded(), repair=offers > 2 or not finished)
         elif request.every_step:
             yield run.answer(run.penalty.weights, ready=False)
+    if run.steps != request.max_iter:
+        raise StalledError("It can get no further in double precision.")
 
 
 class Run:

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from hme_cvx.arrays import Floats
-from hme_cvx.certificate import constraints
-from hme_cvx.certificate.hull import LP_OPTIONS
 from hme_cvx.problem import Problem
+from hme_cvx.witness import constraints
+from hme_cvx.witness.hull import LP_OPTIONS
 
 MAX_PROGRAM_ENTRIES = 500_000
 MAX_DENSE_ENTRIES = 100_000
 REWEIGHTINGS = 200
-FORBIDDEN = 1e6  # the price of an entry with an infinite width, against the dearest other
+FORBIDDEN = 1e6  # the price of an entry with a vast width, against the dearest other
 
 
 def cheapest_parts(problem: Problem, parts: Floats, unseen: list[Floats]) -> Floats:
@@ -27,7 +27,7 @@ def cheapest_parts(problem: Problem, parts: Floats, unseen: list[Floats]) -> Flo
     importance = problem.row_importance[:, None]
     unit = np.where(problem.features.ranges > 0, problem.features.ranges, 1.0)
     weights, moves = (parts * importance * unit).ravel(), _moves(problem, unseen, unit)
-    dropped = np.isinf(problem.widths)
+    dropped = constraints.is_vast(problem)
     widths = np.where(dropped, 0.0, problem.widths)
     if problem.constraint == "gaussian":
         widths = np.sqrt(widths / importance)

@@ -19,7 +19,7 @@ class Hull:
     """Variables, in order: t⁺ and t⁻ for the ``free`` entries, then h for the ``classes``."""
 
     def __init__(self, problem: Problem, free: Mask) -> None:
-        self.problem = problem
+        self.problem, self.space = problem, problem.sample_space()
         ranges = problem.features.ranges
         self.unit = np.where(ranges > 0, ranges, np.abs(problem.features.origin) + 1)
         self.rows, self.columns = free.nonzero()
@@ -31,17 +31,11 @@ class Hull:
         self.points: dict[int, list[int]] = {}
         for index in self.classes:
             if problem.records is None:
-                self.points[index] = np.flatnonzero(self.space(index))[:1].tolist()
+                self.points[index] = np.flatnonzero(self.space[index])[:1].tolist()
             else:
                 self.points[index] = np.unique(problem.records[index])[
                     : 4 * len(self.unit)
                 ].tolist()
-
-    def space(self, index: int) -> Mask:
-        base = self.problem.base
-        if base is None:
-            return np.ones(self.problem.n_points, dtype=bool)
-        return base.weights[base.row_of[index]] > 0  # type: ignore[no-any-return]
 
     def entries(self, table: Floats) -> Floats:
         """The free entries of a table of rows by features, in units of each feature's range."""
@@ -106,7 +100,7 @@ class Hull:
         coef = weights[: problem.n_classes] + problem.shares.T @ weights[problem.n_classes :]
         for index, height in zip(self.classes, solution[2 * len(self.rows) :], strict=True):
             above = problem.features.scores(coef[index, None])[0] - coef[index] @ self._means[index]
-            above[~self.space(index)] = above[self.points[index]] = -np.inf
+            above[~self.space[index]] = above[self.points[index]] = -np.inf
             new = np.flatnonzero(above > height + 1e-14)
             batch = 8 + min(len(self._links[index][0]), 200)
             self.points[index] += new[np.argsort(-above[new])[:batch]].tolist()

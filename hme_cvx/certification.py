@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from hme_cvx.arrays import Floats, frozen
-from hme_cvx.certificate import constraints, infer
-from hme_cvx.certificate.bounds import Certificate, lower_bound, upper_bound
-from hme_cvx.certificate.densities import Densities
-from hme_cvx.certificate.face import Face, face, find_direction
-from hme_cvx.certificate.ties import cheapest_parts
+from hme_cvx.certificate import Certificate
+from hme_cvx.certificate.witness import Candidate
 from hme_cvx.errors import InfeasibleError, InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.answer import Direction
 from hme_cvx.problem.checks import require
+from hme_cvx.witness import infer
+from hme_cvx.witness.face import find_face, limit_face
+from hme_cvx.witness.search import best_certificate
+from hme_cvx.witness.ties import cheapest_parts
 
 SUM_TOLERANCE = 1e-4  # densities from single precision or a conic solver are a little off
 MAX_SCORE = 1e150
@@ -31,7 +32,7 @@ def certify(
     direction: tuple[Any, Any] | None = None,
     tol: float = 1e-8,
 ) -> Certificate:
-    """Bound the optimum from both sides, using anyone's answer.
+    """Bound the optimum from both sides, using anyone's answer, in double precision.
 
     Give ``coef`` with or without ``group_coef``; or ``class_coef`` and ``group_coef``; or
     ``densities``, with or without coefficients. What is left out is inferred. If ``densities``
@@ -43,6 +44,7 @@ def certify(
         class_coef: each class's own part of λ, shape (n_classes, n_features).
         densities: shape (n_classes, n_points); each row sums to 1.
         direction: for a limit, the (class_coef, group_coef) of a ray that exposes its support.
+            One along which Q′ is not level is ignored.
         tol: stop tightening the upper bound once the gap is this small.
     """
     require("problem", problem, Problem)
@@ -51,70 +53,25 @@ def certify(
         raise InputError(f"tol must be a number, zero or more, not {tol!r}")
     if coef is None and class_coef is None and given is None:
         raise InputError("certify needs coef, class_coef or densities")
-    if direction is None and given is not None and not given.all():
+    exposed = None
+    if direction is not None:
+        exposed = limit_face(problem, _read_direction(problem, direction))
+    elif given is not None and not given.all():
         with suppress(InfeasibleError):  # the upper bound will be infinite
-            direction = find_direction(problem)
-    ray = None if direction is None else _read_direction(problem, direction)
-    exposed = None if ray is None else face(problem, ray)
-    space = problem if exposed is None else problem.restricted(exposed.support)
+            exposed = find_face(problem)
+    support = None if exposed is None else exposed.support
     if given is not None and coef is None and class_coef is None:
-        on_support = given if exposed is None else given * exposed.support
-        coef, unseen = infer.coef_from_densities(space, on_support)
-        parts = _read_parts(problem, coef, None, group_coef)
-        if group_coef is None:
-            parts = frozen(cheapest_parts(problem, parts, unseen))
-    else:
-        parts = _read_parts(problem, coef, class_coef, group_coef)
-    weights = parts * problem.row_importance[:, None]
-
-    gibbs = Densities(space, frozen(constraints.total_coef(problem, weights)))
-    lower = lower_bound(gibbs, weights)
-    if exposed is not None:
-        lower -= _cost_of_reaching(exposed, problem, gibbs.coef)
-    judged = gibbs if given is None else Densities(problem, np.zeros(gibbs.coef.shape), given)
-    upper, estimate, has_interior = upper_bound(judged, weights, lower + tol)
-
-    # Σ c KL(p* ‖ q_λ) ≤ gap, and Pinsker's inequality turns that into a distance.
-    distances = np.sqrt(max(upper - lower, 0.0) / (2 * problem.importance))
-    if given is not None:
-        strays = np.concatenate(
-            [np.abs(given[c] - q).sum(axis=1) / 2 for c, q, _ in gibbs.chunks()]
+        space = problem if support is None else problem.restricted(support)
+        coef, unseen = infer.coef_from_densities(
+            space, given if support is None else given * support
         )
-        distances += strays
-        # The repair may have moved the densities; a small gap must still vouch for them.
-        upper = max(upper, lower + 2 * float(problem.importance @ strays**2))
-
-    sums, ranges = judged.sums, problem.features.ranges
-    residuals = constraints.residuals(problem, sums.moments)
-    violations = constraints.excess(problem, residuals) / np.where(ranges > 0, ranges, 1.0)
-    return Certificate(
-        problem=problem,
-        lower=lower,
-        upper=max(upper, lower),
-        distances=frozen(np.minimum(distances, 1.0)),
-        objective=float(problem.importance @ sums.divergences)
-        + constraints.soft_cost(problem, residuals),
-        violation=float(violations.max()),
-        residuals=frozen(residuals),
-        divergences=frozen(sums.divergences),
-        estimate=estimate,
-        has_interior=has_interior,
-        class_coef=parts[: problem.n_classes],
-        group_coef=parts[problem.n_classes :],
-        coef=gibbs.coef,
-        log_normalizers=frozen(gibbs.sums.log_norms + gibbs.coef @ problem.features.origin),
-        direction=ray,
-    )
-
-
-def _cost_of_reaching(exposed: Face, problem: Problem, coef: Floats) -> float:
-    """What Q′ loses on the way out to where the points off the support have no weight left."""
-    if exposed.slope >= 0 or exposed.clearance == np.inf:
-        return 0.0
-    spread = float((np.abs(coef) @ problem.features.ranges).max()) + np.log(problem.n_points)
-    if problem.base is not None:
-        spread += np.ptp(problem.base.log_weights[problem.base.weights > 0])
-    return -exposed.slope / exposed.clearance * float(40 + spread)
+        candidate = read_coefficients(problem, coef, None, group_coef)
+        if group_coef is None:
+            candidate = Candidate(frozen(cheapest_parts(problem, candidate.parts, unseen)))
+    else:
+        candidate = read_coefficients(problem, coef, class_coef, group_coef)
+    candidate = candidate._replace(support=support, densities=given)
+    return best_certificate(problem, candidate, exposed, float(tol))
 
 
 def _table(problem: Problem, argument: str, value: Any, names: tuple[str, ...]) -> Floats:
@@ -138,8 +95,8 @@ def _read_direction(problem: Problem, direction: Any) -> Direction:
     )
 
 
-def _read_parts(problem: Problem, coef: Any, class_coef: Any, group_coef: Any) -> Floats:
-    """Each class's own part, stacked on η."""
+def read_coefficients(problem: Problem, coef: Any, class_coef: Any, group_coef: Any) -> Candidate:
+    """Check the coefficients that were given, and infer the parts that were not."""
     if group_coef is not None:
         group_coef = _table(problem, "group_coef", group_coef, problem.groups)
     if coef is not None:
@@ -148,7 +105,10 @@ def _read_parts(problem: Problem, coef: Any, class_coef: Any, group_coef: Any) -
         if group_coef is None:
             group_coef = infer.group_coef_from_coef(problem, coef)
         class_coef = infer.class_coef_from_coef(problem, coef, group_coef)
-        return frozen(np.concatenate([class_coef, group_coef]))
+        parts = frozen(np.concatenate([class_coef, group_coef]))
+        return Candidate(
+            parts, None if np.array_equal(class_coef, coef) and not group_coef.any() else coef
+        )
     class_coef = _table(problem, "class_coef", class_coef, problem.classes)
     if group_coef is None:
         if problem.n_groups:
@@ -157,7 +117,7 @@ def _read_parts(problem: Problem, coef: Any, class_coef: Any, group_coef: Any) -
     if coef is not None:
         apart = infer.disagreements(problem, coef, class_coef, group_coef)
         checks.refuse_where("coef", coef, apart, "the sum of class_coef and the groups' parts")
-    return frozen(np.concatenate([class_coef, group_coef]))
+    return Candidate(frozen(np.concatenate([class_coef, group_coef])))
 
 
 def _read_densities(problem: Problem, densities: Any) -> Floats:

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Mask, blocks
-from hme_cvx.certificate import constraints
-from hme_cvx.certificate.hull import LP_OPTIONS
+from hme_cvx.arrays import Exact, Floats, Indices, Mask, blocks
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
+from hme_cvx.witness import constraints
+from hme_cvx.witness.hull import LP_OPTIONS
 
 MAX_REGRESSION_FEATURES = 3000
 REWEIGHTINGS = 200
+FORBIDDEN = 1e6  # the cost of an entry with a vast width, against the dearest other
 
 
 def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, list[Floats]]:
@@ -55,22 +56,24 @@ def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, li
 
 def group_coef_from_coef(problem: Problem, coef: Floats) -> Floats:
     """The η that splits λ at the least penalty."""
-    shared = np.zeros(problem.group_widths.shape)
-    pull = coef * problem.importance[:, None]
-    if problem.n_groups:
-        split = _split_by_program if problem.constraint == "box" else _split_by_least_squares
-        used = np.flatnonzero(pull.any(axis=0))
-        if len(used):
-            shared[:, used] = split(problem, pull[:, used], problem.widths[:, used])
-    return shared / problem.group_importance[:, None]
+    return _split(problem, coef)[0] / problem.group_importance[:, None]
+
+
+def dearest_residuals(problem: Problem, coef: Floats) -> Exact:
+    """Feasible residuals of the classes, in fractions, that show λ's least penalty to be large."""
+    from hme_cvx.witness.extended.masses import feasible_residuals
+
+    return feasible_residuals(problem, np.nan_to_num(_split(problem, coef)[1]))
 
 
 def class_coef_from_coef(problem: Problem, coef: Floats, group_coef: Floats) -> Floats:
     """What is left of λ after the groups' parts."""
     shared = problem.shares.T @ (group_coef * problem.group_importance[:, None])
     own = coef - shared / problem.importance[:, None]
-    # Subtraction leaves dust where the part was zero, and an infinite width would price it.
+    # Subtraction leaves dust where the part was zero, and a vast width would price it.
     dust = np.abs(own) <= 16 * constraints.EPSILON * np.abs(coef)
+    is_vast = constraints.is_vast(problem)[: problem.n_classes]
+    dust |= is_vast & (shared != 0) & (np.abs(own) <= 1e-12 * np.abs(coef).max(axis=0))
     dust |= np.isinf(problem.class_widths) & (np.abs(own) * problem.features.ranges < 1e-6)
     return np.where(dust, 0.0, own)
 
@@ -83,20 +86,32 @@ def disagreements(problem: Problem, coef: Floats, class_coef: Floats, group_coef
     return apart
 
 
-def _split_by_program(problem: Problem, pull: Floats, widths: Floats) -> Floats:
+def _split(problem: Problem, coef: Floats) -> tuple[Floats, Floats]:
+    """θ of least penalty, and the multipliers of that minimum, which are the classes' residuals."""
+    shared, residuals = np.zeros(problem.group_widths.shape), np.zeros(coef.shape)
+    pull = coef * problem.importance[:, None]
+    used = np.flatnonzero(pull.any(axis=0))
+    if problem.n_groups and len(used):
+        split = _split_by_program if problem.constraint == "box" else _split_by_least_squares
+        shared[:, used], residuals[:, used] = split(problem, pull[:, used], used)
+    return shared, residuals
+
+
+def _split_by_program(problem: Problem, pull: Floats, used: Indices) -> tuple[Floats, Floats]:
     """Minimise Σ β|w| subject to Aᵀw = c λ: one small program for each feature, solved as one."""
     from scipy import sparse
     from scipy.optimize import linprog
 
     n_classes, size = problem.n_classes, np.abs(pull).max(axis=0)
-    dropped = np.isinf(widths)
-    costs = np.where(dropped, 0.0, widths)
-    costs = costs / np.maximum(costs.max(axis=0), 1e-300)
-    costs[:n_classes][dropped[:n_classes]] = 1e6
-    upper = np.where(dropped, 0.0, np.inf)
+    widths, vast = problem.widths[:, used], constraints.is_vast(problem)[:, used]
+    # A vast width must not set the scale, or the others would fall below the program's tolerance.
+    scale = np.where(vast, 0.0, widths).max(axis=0)
+    scale = np.where(scale > 0, scale, problem.features.ranges[used] + 1e-300)
+    costs = np.minimum(widths, FORBIDDEN * scale) / scale
+    upper = np.where(np.isinf(widths), 0.0, np.inf)
     upper[:n_classes] = np.inf
     one = sparse.hstack([sparse.eye_array(n_classes), sparse.csr_array(problem.shares.T)])
-    shared = np.zeros((problem.n_groups, pull.shape[1]))
+    shared, residuals = np.zeros((problem.n_groups, len(used))), np.zeros(pull.shape)
     for part in blocks(pull.shape[1], len(widths), 4096):
         matrix = sparse.kron(sparse.eye_array(part.stop - part.start), one)
         limits = np.tile(upper[:, part].T.ravel(), 2)
@@ -111,15 +126,16 @@ def _split_by_program(problem: Problem, pull: Floats, widths: Floats) -> Floats:
         if result.success:
             positive, negative = result.x.reshape(2, -1, len(widths))
             shared[:, part] = (positive - negative).T[n_classes:] * size[part]
-    return shared
+            residuals[:, part] = -result.eqlin.marginals.reshape(-1, n_classes).T * scale[part]
+    return shared, residuals
 
 
-def _split_by_least_squares(problem: Problem, pull: Floats, widths: Floats) -> Floats:
+def _split_by_least_squares(problem: Problem, pull: Floats, used: Indices) -> tuple[Floats, Floats]:
     """A Gaussian penalty is a sum of squares; a round one is the limit of reweighted ones."""
     design = np.vstack([problem.shares.T, -np.eye(problem.n_groups)])
     target = np.vstack([pull, np.zeros((problem.n_groups, pull.shape[1]))]).T
-    dropped = np.isinf(widths)
-    finite = np.where(dropped, 0.0, widths)
+    dropped = constraints.is_vast(problem)[:, used]
+    finite = np.where(dropped, 0.0, problem.widths[:, used])
     is_round = constraints.is_round(problem)
     stiffness = finite if is_round else np.sqrt(finite / problem.row_importance[:, None])
     for _ in range(REWEIGHTINGS if is_round else 1):
@@ -128,4 +144,4 @@ def _split_by_least_squares(problem: Problem, pull: Floats, widths: Floats) -> F
         shared = (inverse @ (roots * target)[:, :, None])[:, :, 0].T * ~dropped[problem.n_classes :]
         norms = np.linalg.norm(finite * (target.T - design @ shared), axis=1, keepdims=True)
         stiffness = finite / np.sqrt(norms + 1e-14 * norms.max() + 1e-300)
-    return shared  # type: ignore[no-any-return]
+    return shared, -(roots.T**2 * (target.T - design @ shared))[: problem.n_classes]

@@ -1,7 +1,7 @@
 """Move densities onto their binding constraints.
 
-Mixing with an anchor costs in proportion to the violation. After a tilt, what is lost is in
-proportion to its square. Any tilt gives a true bound, so nothing here needs to be right.
+Mixing with feasible densities costs in proportion to the violation. After a tilt, what is lost is
+in proportion to its square. Any tilt gives a true bound, so nothing here needs to be right.
 """
 
 from collections.abc import Iterator
@@ -10,24 +10,24 @@ from typing import Any
 import numpy as np
 
 from hme_cvx.arrays import Floats, Mask, blocks
-from hme_cvx.certificate import constraints
-from hme_cvx.certificate.densities import Densities
+from hme_cvx.witness import constraints
+from hme_cvx.witness.densities import Densities
 
 MAX_TILTS = 10
 MAX_RELEASES = 6
 MAX_COLUMNS = 1500  # of one class's covariance
 
 
-def tilts(densities: Densities, weights: Floats) -> Iterator[tuple[Densities, Floats]]:
-    """Densities and their constraints' prices w, after each of a few Newton steps."""
+def tilts(densities: Densities, weights: Floats, margins: Floats) -> Iterator[Densities]:
+    """The densities after each of a few Newton steps, which aim ``margins`` inside the widths."""
     problem = densities.problem
     hard = constraints.hard_widths(problem)
-    inner = np.maximum(hard - constraints.allowance(problem) / 2, 0.75 * hard)
+    inner = np.maximum(hard - margins, 0.75 * hard)
     limited = np.isfinite(hard) & (problem.features.ranges > 0)
     # A constraint binds if taking its price away would push its residual over the edge.
     give = 0.01 * problem.features.summary.variance / problem.row_importance[:, None]
     for _ in range(MAX_TILTS):
-        residual = constraints.residuals(problem, densities.sums.moments)
+        residual = constraints.residuals(problem, densities.moments)
         released = residual - give * weights
         broken = constraints.usage(problem, residual, hard + 1e-300) > 1
         priced = constraints.usage(problem, released, hard + 1e-300) > 1
@@ -44,7 +44,7 @@ def tilts(densities: Densities, weights: Floats) -> Iterator[tuple[Densities, Fl
             return
         weights = np.where(binding & (step == 0), 0.0, weights + step)
         densities = densities.tilted(constraints.total_coef(problem, step))
-        yield densities, weights
+        yield densities
 
 
 def _newton_step(
@@ -94,7 +94,7 @@ def _curvature(densities: Densities, binding: Mask) -> Any:
     reach = sparse.vstack([sparse.eye_array(problem.n_classes), sparse.csr_array(problem.shares)])
     reach = sparse.csr_array(sparse.csr_array(reach)[rows].T)
     covariances, maps = [], []
-    for classes, values, _ in densities.chunks():
+    for classes, values in densities.chunks():
         for index, density in enumerate(values, classes.start):
             links = slice(reach.indptr[index], reach.indptr[index + 1])
             entries = reach.indices[links]
@@ -104,7 +104,7 @@ def _curvature(densities: Densities, binding: Mask) -> Any:
             covariance = np.zeros((len(used), len(used)))
             for points in blocks(problem.n_points, len(used)) if len(used) else ():
                 spread = problem.features.columns(used, points)
-                spread = spread - densities.sums.moments[index, used, None]
+                spread = spread - densities.moments[index, used, None]
                 spread *= np.sqrt(density[points])
                 covariance += spread @ spread.T
             covariances.append(sparse.coo_array(covariance / problem.importance[index]))
@@ -119,7 +119,7 @@ def _sliding(densities: Densities, binding: Mask, weights: Floats) -> Any:
     from scipy import sparse
 
     problem, parts = densities.problem, []
-    residual = constraints.residuals(problem, densities.sums.moments)
+    residual = constraints.residuals(problem, densities.moments)
     for row in np.flatnonzero(binding.any(axis=1)):
         held = binding[row]
         widths = problem.widths[row, held]

@@ -1,0 +1,126 @@
+"""Arrays of numbers that are known only to within a radius, and arithmetic that keeps them so.
+
+The analysis assumes IEEE double precision with rounding to nearest, sums and matrix products in
+any order, and ``exp`` and ``log`` that are within 8 units in the last place. Overflow gives an
+infinity or a NaN, which no comparison in the certificate accepts.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, Indices
+
+UNIT = 2.0**-53  # the relative error of one operation
+FUNCTION_UNITS = 16  # the relative error of exp or log, in those units
+GROW = 1 + 2.0**-20  # covers second-order terms, and the rounding of a radius itself
+TINY = 2.0**-1000  # covers underflow
+
+
+def gamma(n: Any) -> Any:
+    """The relative error after n operations in a row, for n up to 2³¹."""
+    return n * UNIT * GROW
+
+
+class Ball:
+    """Each true value is within ``rad`` of ``mid``. A plain array counts as exact."""
+
+    __slots__ = ("mid", "rad")
+    __array_ufunc__ = None  # so that an array on the left defers to the methods here
+
+    def __init__(self, mid: Any, rad: Any) -> None:
+        self.mid, self.rad = mid, rad
+
+    @staticmethod
+    def rounded(mid: Any, operations: Any = 1, rad: Any = 0.0) -> Ball:
+        """The result of so many rounded operations, which was already uncertain by ``rad``."""
+        return Ball(mid, (rad + abs(mid) * (operations * UNIT)) * GROW + TINY)
+
+    @property
+    def low(self) -> Any:
+        return np.nextafter(self.mid - self.rad, -np.inf)
+
+    @property
+    def high(self) -> Any:
+        return np.nextafter(self.mid + self.rad, np.inf)
+
+    @property
+    def size(self) -> Any:
+        """At least the absolute value."""
+        return np.nextafter(abs(self.mid) + self.rad, np.inf)
+
+    @property
+    def T(self) -> Ball:
+        return Ball(self.mid.T, self.rad.T)
+
+    def __getitem__(self, index: Any) -> Ball:
+        return Ball(self.mid[index], self.rad[index])
+
+    def __setitem__(self, index: Any, value: Ball) -> None:
+        self.mid[index], self.rad[index] = value.mid, value.rad
+
+    def copy(self) -> Ball:
+        return Ball(self.mid.copy(), self.rad.copy())
+
+    def __add__(self, other: Any) -> Ball:
+        if isinstance(other, Ball):
+            return Ball.rounded(self.mid + other.mid, 1, self.rad + other.rad)
+        return Ball.rounded(self.mid + other, 1, self.rad)
+
+    def __neg__(self) -> Ball:
+        return Ball(-self.mid, self.rad)
+
+    def __sub__(self, other: Any) -> Ball:
+        return self + -other
+
+    def __mul__(self, other: Any) -> Ball:
+        if isinstance(other, Ball):
+            rad = abs(self.mid) * other.rad + self.rad * (abs(other.mid) + other.rad)
+            return Ball.rounded(self.mid * other.mid, 1, rad)
+        return Ball.rounded(self.mid * other, 1, self.rad * abs(other))
+
+    def __truediv__(self, other: Any) -> Ball:
+        if not isinstance(other, Ball):
+            return Ball.rounded(self.mid / other, 1, self.rad / abs(other))
+        mid, least = self.mid / other.mid, np.maximum(abs(other.mid) - other.rad, 0.0)
+        return Ball.rounded(mid, 1, (self.rad + abs(mid) * other.rad + TINY) / least)
+
+    def __matmul__(self, other: Ball) -> Ball:
+        spread = other.rad + gamma(len(other.mid)) * abs(other.mid)
+        rad = abs(self.mid) @ spread + self.rad @ (abs(other.mid) + other.rad)
+        return Ball(self.mid @ other.mid, rad * GROW + TINY)
+
+    def sum(self) -> Ball:
+        """The sum along the last axis."""
+        rad = self.rad + gamma(self.mid.shape[-1]) * abs(self.mid)
+        return Ball(np.add.reduce(self.mid, -1), np.add.reduce(rad, -1) * GROW)
+
+    def sums(self, counts: Indices) -> Ball:
+        """Sums of consecutive runs of the last axis, each of a positive length."""
+        # Summing in two levels makes the error grow with the root of the length.
+        step = int(counts.max() ** 0.5) + 1
+        starts, pieces = counts.cumsum() - counts, (counts - 1) // step + 1
+        firsts = pieces.cumsum() - pieces
+        inner = (starts - step * firsts).repeat(pieces) + step * np.arange(pieces.sum())
+        mid = np.add.reduceat(np.add.reduceat(self.mid, inner, -1), firsts, -1)
+        rad = np.add.reduceat(self.rad + gamma(2 * step) * abs(self.mid), starts, -1)
+        return Ball(mid, rad * GROW)
+
+    def log(self) -> Ball:
+        least = np.maximum(self.mid - self.rad, 0.0)
+        return Ball.rounded(np.log(self.mid), FUNCTION_UNITS, self.rad / least)
+
+    def norm(self) -> Ball:
+        """The Euclidean norm along the last axis."""
+        mid, rad = (np.sqrt(np.vecdot(part, part)) for part in (self.mid, self.rad))
+        return Ball.rounded(mid, self.mid.shape[-1] + 1, rad + TINY**0.5)
+
+
+def stacked(first: Ball, second: Ball) -> Ball:
+    return Ball(np.concatenate([first.mid, second.mid]), np.concatenate([first.rad, second.rad]))
+
+
+def exact(values: Floats) -> Ball:
+    return Ball(values, np.zeros(values.shape))

@@ -1,0 +1,180 @@
+"""Proof that densities near the witness's meet the equalities exactly, though no doubles do.
+
+Let g be the constraints' functions, centred within each class on a set S of points, and let r be
+their residuals. With v = p / c and M = Σ_S v g gᵀ, the change Δp = −v g·M⁻¹r on S keeps each
+class's total and removes r. It is enclosed rather than computed, and is allowed if |Δp| < p.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hme_cvx.arrays import ALL, Floats, Indices, Mask
+from hme_cvx.certificate.ball import FUNCTION_UNITS, GROW, TINY, Ball, exact
+from hme_cvx.certificate.constraints import Constraints
+from hme_cvx.certificate.relations import relaxation
+from hme_cvx.certificate.sums import Sums
+from hme_cvx.certificate.witness import Correction, Match, require
+
+
+class Corrected(NamedTuple):
+    """The densities after their corrections.
+
+    Attributes:
+        residuals: each class's own r.
+        divergences: its upper end bounds each class's Σ p ln(p / q0).
+        held: the entries whose residual is known without rounding, shape (n_rows, n_features).
+        at_edge: those of them that are at their widths rather than at 0.
+        relaxations: how far each can be from there.
+    """
+
+    residuals: Ball
+    divergences: Ball
+    held: Mask
+    at_edge: Mask
+    relaxations: Floats
+
+
+def corrected(
+    rules: Constraints,
+    masses: Floats | None,
+    sums: Sums,
+    own: Ball,
+    corrections: tuple[Correction | Match, ...],
+) -> Corrected:
+    """Apply the corrections to the densities whose sums are ``sums`` and residuals ``own``."""
+    problem, shape = rules.problem, rules.problem.widths.shape
+    held, at_edge = np.zeros((2, *shape), dtype=bool)
+    result = Corrected(own.copy(), sums.divergences.copy(), held, at_edge, np.zeros(shape))
+    if problem.records is not None and not problem.widths.all():
+        for column in (problem.widths == 0).any(axis=0).nonzero()[0]:
+            values = problem.features.as_given(np.array([column]))
+            held[:, column] = (values == values[0, 0]).all()  # a constant is its own mean
+    if not corrections:
+        return result
+    require(masses is not None, "a correction needs masses")
+    assert masses is not None
+    residuals, support = rules.residuals(own), masses > 0
+    is_taken = np.zeros(problem.n_classes, dtype=bool)
+    for one in corrections:
+        rows = np.array([one.row]) if isinstance(one, Match) else one.rows
+        require(rows.min() >= 0 and problem.row_counts[rows].all(), "a row has no records")
+        reached = rules.members[rows[rows >= problem.n_classes] - problem.n_classes].any(axis=0)
+        reached[rows[rows < problem.n_classes]] = True
+        require(not (is_taken & reached).any(), "two corrections share a class")
+        is_taken |= reached
+        if isinstance(one, Match):
+            pairs, ratios = _matched(rules, masses[one.row], sums.totals[one.row], one)
+            held[one.row, one.columns] = True
+        else:
+            pairs, ratios = one.pairs, _moved(rules, masses, sums.totals, residuals, one)
+            require(
+                reached[pairs // problem.n_points].all(), "a correction strays to other classes"
+            )
+            _hold(rules, result, support, sums.sizes, one)
+        if ratios is not None:
+            _apply(rules, result, masses, sums.totals, pairs, ratios)
+    # A group's residual is an average of its members', so it is held if theirs are held at 0.
+    classes, groups = slice(problem.n_classes), slice(problem.n_classes, None)
+    members = rules.members
+    follows = ~(members @ ~(held & ~at_edge)[classes]) & ~held[groups]
+    averages = rules.shares.high * members @ result.relaxations[classes] * GROW
+    averages += TINY * (members @ (result.relaxations[classes] > 0))
+    follows &= (averages == 0) | (problem.widths[groups] == 0)
+    held[groups] |= follows
+    result.relaxations[groups][follows] = averages[follows]
+    return result
+
+
+def _reach(rules: Constraints, rows: Indices, classes: Indices) -> Ball:
+    """Each class's share of each row, shape (len(classes), len(rows))."""
+    n_classes = rules.problem.n_classes
+    reach, shared = exact((classes[:, None] == rows).astype(float)), rows >= n_classes
+    reach[:, shared] = rules.shares[np.ix_(rows[shared] - n_classes, classes)].T
+    return reach
+
+
+def _moved(
+    rules: Constraints, masses: Floats, totals: Ball, residuals: Ball, one: Correction
+) -> Ball | None:
+    """Δp / p on the pairs, which puts the first entries' residuals where they are to be held."""
+    problem, rank = rules.problem, len(one.basis)
+    require(np.isin(one.sides, (-1, 0, 1)).all(), "a side is not −1, 0 or 1")
+    require(problem.records is None or not one.sides.any(), "records are never at an edge")
+    if not rank:
+        return None
+    require(one.basis.shape == (rank, rank), "the basis is not square")
+    require(np.diff(one.pairs, prepend=-1).min() > 0, "the pairs are not in increasing order")
+    rows, columns, sides = one.rows[:rank], one.columns[:rank], one.sides[:rank]
+    classes, points = np.divmod(one.pairs, problem.n_points)
+    counts = np.unique(classes, return_counts=True)[1]
+    values = Ball.rounded(problem.features.columns(columns, points))
+    values = values * _reach(rules, rows, classes).T
+    weights = exact(masses[classes, points]) / totals[classes] / rules.importance[classes]
+    centres = (values * weights).sums(counts) / weights.sums(counts)
+    values = exact(one.basis) @ (values - centres[:, np.arange(len(counts)).repeat(counts)])
+    # In this basis M is within ``defect`` of the identity, which bounds M⁻¹r.
+    defect = ((values * weights) @ values.T - np.eye(rank)).size.sum(axis=1).max() * GROW
+    require(defect < 0.5, "the constraints are too nearly dependent")
+    targets = Ball.rounded(sides * np.where(sides, rules.hard_widths[rows, columns], 0.0))
+    step = exact(one.basis) @ (residuals[rows, columns] - targets)
+    step = Ball.rounded(step.mid, 0, step.rad + 2 * defect * step.size.max())
+    ratios = -(values.T @ step) / rules.importance[classes]
+    require((ratios.size < 1).all(), "the correction would empty a point")
+    return ratios
+
+
+def _hold(
+    rules: Constraints, result: Corrected, support: Mask, sizes: Floats, one: Correction
+) -> None:
+    """Record the correction's entries as held, after checking those that follow by a relation."""
+    rank, entries = len(one.basis), (one.rows, one.columns, one.sides)
+    require(one.relations.shape == (len(one.rows) - rank, rank), "the relations are misshapen")
+    result.held[one.rows, one.columns] = True
+    result.at_edge[one.rows[one.sides != 0], one.columns[one.sides != 0]] = True
+    for at, coef in enumerate(one.relations, rank):
+        rows, columns, sides = (np.append(part[:rank], part[at]) for part in entries)
+        found = relaxation(rules.problem, (rows, columns, sides), coef, support, sizes)
+        result.relaxations[rows[-1], columns[-1]] += found
+
+
+def _matched(rules: Constraints, masses: Floats, total: Ball, one: Match) -> tuple[Indices, Ball]:
+    """Give each set of points that agree on the columns its share of the records."""
+    problem = rules.problem
+    require(problem.records is not None and one.row < problem.n_classes, "there are no records")
+    assert problem.records is not None
+    records, points = problem.records[one.row], masses.nonzero()[0]
+    cell_of: dict[tuple[object, ...], int] = {}
+    values = problem.features.as_given(one.columns, np.concatenate([points, records])).T.tolist()
+    cells = np.array([cell_of.setdefault(tuple(point), len(cell_of)) for point in values])
+    cells, recorded = cells[: len(points)], cells[len(points) :]
+    require(recorded.max() <= cells.max(), "a record is unlike every point that has mass")
+    order = cells.argsort(kind="stable")
+    present = exact(masses[points[order]]).sums(np.bincount(cells)) / total
+    wanted = Ball.rounded(np.bincount(recorded, minlength=len(cell_of)) / len(records))
+    return one.row * problem.n_points + points, (wanted / present - 1.0)[cells]
+
+
+def _apply(
+    rules: Constraints,
+    result: Corrected,
+    masses: Floats,
+    totals: Ball,
+    pairs: Indices,
+    ratios: Ball,
+) -> None:
+    """Add the effects of Δp = p × ratio, which sums to 0 within each class."""
+    problem = rules.problem
+    classes, points = np.divmod(pairs, problem.n_points)
+    changed, counts = np.unique(classes, return_counts=True)
+    change = ratios * masses[classes, points] / totals[classes]
+    values = Ball.rounded(problem.features.columns(ALL, points))
+    result.residuals[changed] = result.residuals[changed] + (values * change).sums(counts).T
+    logs = exact(masses[classes, points]).log()
+    if problem.base is not None:
+        log_base = problem.base.log_weights[problem.base.row_of[classes], points]
+        logs = logs - Ball.rounded(log_base, FUNCTION_UNITS, Ball.rounded(1.0).rad)
+    # KL(p + Δp ‖ q0) = KL(p ‖ q0) + Σ Δp ln(p / q0) + KL(p + Δp ‖ p), and the last is at most χ².
+    result.divergences[changed] = result.divergences[changed] + (change * (logs + ratios)).sums(
+        counts
+    )

@@ -1,0 +1,1 @@
+"""The search for witnesses. None of it is trusted: a fault here can only loosen a bound."""

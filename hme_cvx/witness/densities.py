@@ -1,0 +1,47 @@
+"""Densities of the form start · exp(λ·f), by the features' own quick sums."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, class_chunks
+from hme_cvx.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Densities:
+    """Gibbs densities if ``start`` is None, else ``start`` tilted by ``coef``."""
+
+    problem: Problem
+    coef: Floats
+    start: Floats | None = None
+
+    def tilted(self, change: Floats) -> "Densities":
+        return Densities(self.problem, self.coef + change, self.start)
+
+    def chunks(self) -> Iterator[tuple[slice, Floats]]:
+        """A few classes at a time: which, and their densities."""
+        for classes in class_chunks(self.problem.n_classes, self.problem.n_points):
+            values = self.problem.features.scores(self.coef[classes])
+            if self.start is not None:
+                with np.errstate(divide="ignore"):
+                    values += np.log(self.start[classes])
+            elif self.problem.base is not None:
+                values += self.problem.base.log(classes)
+            values -= values.max(axis=1, keepdims=True)
+            np.exp(values, out=values)
+            values *= 1 / values.sum(axis=1, keepdims=True)
+            yield classes, values
+
+    def table(self) -> Floats:
+        """All of them, shape (n_classes, n_points)."""
+        return np.concatenate([values for _, values in self.chunks()])
+
+    @cached_property
+    def moments(self) -> Floats:
+        """Each class's feature means, measured from the features' origin."""
+        return np.concatenate(
+            [self.problem.features.moments(values) for _, values in self.chunks()]
+        )

@@ -1,0 +1,254 @@
+"""Newton's method on Q′ in extended precision, along the path of a logarithmic barrier.
+
+The function minimised is −Q′ with two changes, both of which vanish with the barrier's weight μ.
+Each norm in the penalty is smoothed by the barrier. A ridge μ² ‖w‖² / 2 keeps the minimum unique
+and finite, even for a limit or for dependent features. Here w = c · (v, η), for features that are
+measured from each class's means and scaled into [−1, 1].
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from hme_cvx.arrays import Exact, Mask
+from hme_cvx.witness.extended.rational import Rational, array
+
+MAX_STEPS = 400  # for one value of μ
+BISECTIONS = 24
+FEWEST_ENTERING = 8  # of a row's violated constraints
+
+reals: Callable[[Any], Exact] = np.vectorize(arb, otypes=[object])
+_midpoints: Callable[[Exact], Exact] = np.vectorize(arb.mid, otypes=[object])
+
+
+class UnboundedError(ArithmeticError):
+    """Q′ seems to grow without bound along the direction in ``args[0]``."""
+
+
+def _matrix(table: Exact) -> Any:
+    return arb_mat(*table.shape, table.ravel().tolist())
+
+
+def _product(left: Any, vector: Exact) -> Exact:
+    return array(left * _matrix(vector[:, None]))[:, 0]
+
+
+def _gibbs(logs: Exact) -> tuple[Exact, Any]:
+    """The density in proportion to exp(logs), and the log of its normaliser."""
+    top = logs.max()
+    shifted, mass = logs - top, np.zeros(len(logs), dtype=object)
+    seen = shifted > -ctx.prec
+    mass[seen] = np.exp(shifted[seen])
+    total = mass.sum()
+    return mass / total, top + arb(total).log()
+
+
+class Barrier:
+    """The smoothed problem at the working precision, and the current w.
+
+    Attributes:
+        weights: w, shape (n_rows, n_features). It is 0 outside ``working``.
+        working: the entries that are being solved for.
+        unit: each feature's scale.
+        steps: the Newton steps taken so far.
+    """
+
+    def __init__(self, data: Rational, parts: Exact) -> None:
+        problem = self.problem = data.problem
+        centred = [data.features[row] - a for row, a in zip(data.space, data.means, strict=True)]
+        sizes = np.max([np.abs(table).max(axis=0) for table in centred], axis=0)
+        self.unit = reals(np.where(sizes > 0, sizes, 1))
+        self._tables = [reals(table) / self.unit for table in centred]
+        self._matrices = [_matrix(table) for table in self._tables]
+        self._log_base = [np.zeros(len(table), dtype=object) for table in centred]
+        if problem.base is not None:
+            given = problem.base.as_given()[problem.base.row_of]
+            ratios = [[q.as_integer_ratio() for q in row[row > 0].tolist()] for row in given]
+            self._log_base = [np.log([arb(n) / d for n, d in row]) for row in ratios]
+        self._reach, self.importance = reals(data.reach), reals(data.importance)[:, None]
+        self._is_gaussian = problem.constraint == "gaussian"
+        self._is_round = problem.constraint in ("ball", "ellipsoid")
+        self._widths = reals(data.widths) / self.unit ** (2 if self._is_gaussian else 1)
+        self._smoothed = (problem.widths > 0) & ~data.dropped & (not self._is_gaussian)
+        self.weights = _midpoints(reals(parts) * self.unit * self.importance)
+        self.working = ~data.dropped & ~self._smoothed
+        self._admit(self._smoothed & (parts != 0))
+        self._has_left = np.zeros(parts.shape, dtype=bool)
+        self.steps = 0
+
+    def densities(self) -> list[Exact]:
+        """Each class's Gibbs density on its own sample space."""
+        return [_gibbs(logs)[0] for logs in self.logs(self.weights)]
+
+    def scores(self, weights: Exact) -> list[Exact]:
+        """λ·(f − a) for each class."""
+        coef = (
+            array(_matrix(self._reach.T) * _matrix(weights)) / self.importance[: len(self._tables)]
+        )
+        return [_product(*pair) for pair in zip(self._matrices, coef, strict=True)]
+
+    def logs(self, weights: Exact) -> list[Exact]:
+        """Each class's log density, but for its normaliser."""
+        return [s + base for s, base in zip(self.scores(weights), self._log_base, strict=True)]
+
+    def centre(self, mu: Any, enough: Any) -> None:
+        """Minimise for this μ, until a step promises less than ``enough``."""
+        for _ in range(MAX_STEPS):
+            logs = self.logs(self.weights)
+            densities, log_norms = zip(*map(_gibbs, logs), strict=True)
+            self._refuse_if_unbounded(log_norms)
+            moments = np.array(
+                [
+                    array(_matrix(density[None]) * table)[0]
+                    for density, table in zip(densities, self._matrices, strict=True)
+                ]
+            )
+            residuals = array(_matrix(self._reach) * _matrix(moments))
+            gradient = residuals + self._penalty_gradient(self.weights, mu)
+            self._hessian = self._curvature(densities, moments, mu)
+            step = self._solve(-gradient)
+            promise = -(gradient * step).sum()
+            if not promise < enough:
+                length = self._line_search(logs, step, promise, mu)
+                self.weights = _midpoints(self.weights + length * step)
+                self.steps += 1
+            elif not self._admit_violated(residuals):
+                return
+        raise ArithmeticError("Newton's method did not settle")
+
+    def lower_weight(self, mu: Any, factor: Any) -> None:
+        """Predict w for the barrier's weight ``factor · mu``, just after centring for ``mu``."""
+        tangent = self._solve(self._barrier_pull(mu))
+        squares = self._block_sums(self.weights**2)
+        # A slack constraint's multiplier is in proportion to μ, and a binding one's is constant.
+        powers = self._block_sums(self.weights * tangent) / np.where(squares > 0, squares, 1)
+        powers = np.where(self._smoothed & (powers > 0.05), powers, 0).astype(float).clip(0, 1)
+        leaving = (powers > 0.95) & ~self._has_left
+        guess = np.where(leaving, arb(0), self.weights * factor ** reals(powers))
+        if self._value(guess, mu * factor) < self._value(self.weights, mu * factor):
+            self.weights = _midpoints(guess)
+            self.working &= ~leaving
+            self._has_left |= leaving
+
+    def tangent(self, mu: Any) -> Exact:
+        """How w changes as ln μ falls, just after centring. For a limit this is its direction."""
+        return self._solve(2 * mu**2 * self.weights - self._barrier_pull(mu))
+
+    def _solve(self, right: Exact) -> Exact:
+        result = np.full(right.shape, arb(0), dtype=object)
+        if self.working.any():
+            column = _matrix(right[self.working][:, None])
+            result[self.working] = array(self._hessian.solve(column, algorithm="approx"))[:, 0]
+        return result
+
+    def _block_sums(self, table: Exact) -> Exact:
+        """Sums over the entries that share a norm: one each for a box, a row for an ellipsoid."""
+        if not self._is_round:
+            return table
+        return np.broadcast_to((table * self._smoothed).sum(axis=1, keepdims=True), table.shape)
+
+    def _roots(self, weights: Exact, mu: Any) -> Exact:
+        """√(μ² + ‖β∘w‖²). The smoothed norm is this root less μ ln(μ + root)."""
+        return np.sqrt(self._block_sums((self._widths * weights) ** 2) + mu**2)  # type: ignore[no-any-return]
+
+    def _stiffness(self, mu: Any) -> Exact:
+        return self._widths / self.importance * self._is_gaussian + mu**2  # type: ignore[no-any-return]
+
+    def _penalty_gradient(self, weights: Exact, mu: Any) -> Exact:
+        smoothed = self._widths**2 / (mu + self._roots(weights, mu)) * self._smoothed
+        return (self._stiffness(mu) + smoothed) * weights  # type: ignore[no-any-return]
+
+    def _barrier_pull(self, mu: Any) -> Exact:
+        """Minus the change in the barrier's gradient with ln μ."""
+        roots = self._roots(self.weights, mu)
+        return self._widths**2 * self.weights * mu / (roots * (mu + roots)) * self._smoothed  # type: ignore[no-any-return]
+
+    def _value(self, weights: Exact, mu: Any) -> Any:
+        log_norms = [_gibbs(logs)[1] for logs in self.logs(weights)]
+        roots = self._roots(weights, mu)
+        sharing = np.maximum(self._block_sums(self._smoothed.astype(int)), 1).astype(object)
+        norms = (roots - mu * np.log(mu + roots)) / sharing * self._smoothed
+        penalty = (norms + self._stiffness(mu) * weights**2 / 2).sum()
+        return self.importance[: len(log_norms), 0] @ log_norms + penalty
+
+    def _curvature(self, densities: tuple[Exact, ...], moments: Exact, mu: Any) -> Any:
+        rows, columns = self.working.nonzero()
+        hessian = np.full((len(rows), len(rows)), arb(0), dtype=object)
+        for index, density in enumerate(densities):
+            entries = np.flatnonzero(self._reach[rows, index] > 0)
+            used, slots = np.unique(columns[entries], return_inverse=True)
+            if len(used):
+                points = np.flatnonzero(density > 0)
+                spread = self._tables[index][np.ix_(points, used)] - moments[index, used]
+                weighted = spread.T * (density[points] / self.importance[index, 0])
+                covariance = array(_matrix(weighted).mid() * _matrix(spread).mid())
+                shares = self._reach[rows[entries], index]
+                block = covariance[np.ix_(slots, slots)] * shares * shares[:, None]
+                hessian[np.ix_(entries, entries)] += block
+        roots, squares = self._roots(self.weights, mu), self._widths**2 * self._smoothed
+        diagonal = self._stiffness(mu) + squares / (mu + roots)
+        hessian[np.diag_indices(len(rows))] += diagonal[self.working]
+        pull = (squares * self.weights / ((mu + roots) * np.sqrt(roots)))[self.working]
+        blocks = rows if self._is_round else np.arange(len(rows))
+        first, second = (blocks[:, None] == blocks).nonzero()
+        hessian[first, second] -= pull[first] * pull[second]
+        return _matrix(hessian)
+
+    def _line_search(self, logs: list[Exact], step: Exact, promise: Any, mu: Any) -> Any:
+        """A length at which the slope along ``step`` is still downhill, but much less so."""
+        changes = self.scores(step)
+
+        def slope(length: Any) -> Any:
+            total = (self._penalty_gradient(self.weights + length * step, mu) * step).sum()
+            for start, change, c in zip(logs, changes, self.importance[:, 0], strict=False):
+                total += c * (_gibbs(start + length * change)[0] @ change)
+            return total / promise
+
+        found = slope(length := arb(1))
+        if abs(found) < 0.1:
+            return length
+        # Bracket the minimum, whose distance can be wrong by any number of orders of magnitude.
+        ratio, is_short = arb(2) if found < 0 else arb(0.5), found < 0
+        while (slope(length * ratio) < 0) == is_short:
+            length *= ratio
+            ratio *= ratio
+            if not abs(length.log()) < ctx.prec:
+                raise ArithmeticError("the line search found no minimum")
+        short, long = (length, length * ratio) if is_short else (length * ratio, length)
+        for _ in range(BISECTIONS):
+            middle = (short * long).sqrt().mid()
+            if not (found := slope(middle)) < 0:
+                long = middle
+            elif (short := middle) * 2 > long and found > -0.2:
+                break
+        return short
+
+    def _admit(self, entries: Mask) -> None:
+        if self._is_round:
+            entries = entries.any(axis=1, keepdims=True) & self._smoothed
+        self.working |= entries
+
+    def _admit_violated(self, residuals: Exact) -> bool:
+        """Add each row's most violated constraints to the working set, if there are any."""
+        outside = self._smoothed & ~self.working
+        usage = self._block_sums((residuals / np.where(outside, self._widths, 1) * outside) ** 2)
+        violated = outside & (usage > 1)
+        ranks = np.argsort(np.argsort(-usage.astype(float), axis=1), axis=1)
+        room = np.maximum(self.working.sum(axis=1, keepdims=True) // 2, FEWEST_ENTERING)
+        self._admit(violated & (ranks < room))
+        return bool(violated.any())
+
+    def _refuse_if_unbounded(self, log_norms: tuple[Any, ...]) -> None:
+        """Feasible densities hold the likelihood below the largest −ln q0. Past it, test w."""
+        importance = self.importance[: len(log_norms), 0]
+        floors = [base.min() for base in self._log_base]
+        if self.problem.records is not None or not importance @ log_norms < importance @ floors:
+            return
+        direction = self.weights * ((self.problem.widths == 0) | self._smoothed)
+        costs = np.abs(self._widths * direction)
+        if self._is_round:
+            costs = np.array([arb(row @ row).nonnegative_part().sqrt() for row in costs])
+        if importance @ [scores.max() for scores in self.scores(direction)] + costs.sum() < 0:
+            raise UnboundedError(direction)
