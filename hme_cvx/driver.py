@@ -37,6 +37,7 @@ _METHODS = {
 # A small problem is one that extended precision solves in seconds.
 SMALL_ENTRIES = 200_000  # points × classes × features
 SMALL_CONSTRAINTS = 200  # (classes + groups) × features
+REPAIRS = 3  # of Newton's answers to a small problem, after which more digits are quicker
 MOST_DIGITS = 20  # of a gap between two doubles
 
 
@@ -115,11 +116,9 @@ def in_double_precision(problem: Problem, method: str, request: Request) -> Solu
         reduced = replace(problem, widths=np.where(nearly_implied(problem), inf, problem.widths))
         solution = None
         if problem.records is None:  # given means may be infeasible, or a limit whatever the widths
-            # Newton's answer usually rules both out, sooner than linear programs can.
-            with suppress(ConvergenceError):
-                solution = (
-                    _run(problem, reduced, None, method, request) if method == "newton" else None
-                )
+            if method == "newton":  # its answer usually rules both out, sooner than programs can
+                with suppress(ConvergenceError):
+                    solution = _run(problem, reduced, None, method, request, is_trial=True)
             if solution is not None and solution.certificate.has_interior:
                 return solution
             request = replace(request, has_interior=False)
@@ -176,9 +175,15 @@ def _start(problem: Problem, start: Solution | None) -> Answer | None:
 
 
 def _run(
-    problem: Problem, space: Problem, exposed: Face | None, method: str, request: Request
+    problem: Problem,
+    space: Problem,
+    exposed: Face | None,
+    method: str,
+    request: Request,
+    is_trial: bool = False,
 ) -> Solution:
     """Run a method on ``space``, which has the same optimum, and certify it for ``problem``."""
+    repairs_left = 1 if is_trial else REPAIRS if method == "newton" and is_small(problem) else inf
     module, function = _METHODS[method]
     iterate: Iterate = getattr(import_module(f"hme_cvx.{module}"), function)
     support = None if exposed is None else exposed.support
@@ -190,7 +195,7 @@ def _run(
             parts = frozen(np.concatenate([answer.class_coef, answer.group_coef]))
             tol = inf if not answer.ready else request.tol if answer.worth_repair else None
             candidate = Candidate(parts, None, support, answer.densities)
-            certificate = best_certificate(problem, candidate, exposed, tol)
+            certificate = best_certificate(problem, candidate, exposed, tol, not is_trial)
             if request.every_step:
                 step = Step(answer.iterations, certificate.lower, certificate.upper)
                 history[answer.iterations] = step
@@ -198,6 +203,9 @@ def _run(
                 best = Solution(certificate, method, answer.iterations, answer.status)
                 if certificate.gap <= request.tol:
                     break
+            repairs_left -= answer.ready and answer.worth_repair
+            if not repairs_left and answer.iterations != request.max_iter:
+                raise StalledError("It can get no further in double precision.")
     except ConvergenceError as error:
         failure = error
     if best is None:

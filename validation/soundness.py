@@ -102,22 +102,28 @@ class Trial:
             is_ours = found.best is not None and found.best.certificate.is_adjusted
             behind = found.best.certificate if is_ours else found.certificate
         truth = self.oracle(behind)
-        self.expect(verdict.lower <= truth.upper and verdict.upper >= truth.lower, f"{name}: bounds")
+        self.expect(
+            verdict.lower <= truth.upper and verdict.upper >= truth.lower, f"{name}: bounds"
+        )
         if found.side == "densities" or found.certificate.candidate.support is not None:
-            least, most, violation = density_errors(problem, truth, measure.densities_of(found))
+            least, most, is_broken = density_errors(problem, truth, measure.densities_of(found))
             if found.side != "densities":  # of a limit's coefficients, only the distance is known
-                least, most, violation = pinsker(problem, truth, measure.densities_of(found), -1), np.inf, 0
+                least, most, is_broken = (
+                    pinsker(problem, truth, measure.densities_of(found), -1),
+                    np.inf,
+                    0,
+                )
         else:
             # A pass needs some split of λ to be good. A failure needs every split to be bad.
             used = found.certificate.candidate if verdict.passed else candidate_of(problem, answer)
             least, most = coefficient_errors(truth, behind, exact_parts(problem, used))
             if not verdict.passed and "coef" in fields and np.abs(parts).max() < 1e3:
                 most = min(most, 1e-9 + coefficient_errors(truth, behind, fractions(parts))[1])
-            violation = 0
+            is_broken = 0
         if verdict.status == "infeasible":
-            self.expect(violation > TOL or "direction" in fields, f"{name}: falsely infeasible")
+            self.expect(is_broken or "direction" in fields, f"{name}: falsely infeasible")
         elif verdict.passed:
-            self.expect(least <= verdict.error_at_most and violation <= TOL, f"{name}: false pass")
+            self.expect(least <= verdict.error_at_most and not is_broken, f"{name}: false pass")
         else:
             self.expect(TOL < verdict.error_at_least <= most, f"{name}: false failure")
 
@@ -128,7 +134,9 @@ class Trial:
         if solution is not None:
             parts = np.asarray(solution.certificate.witness.parts, dtype=float)
             densities = solution.densities
-        for name, (fields, made_of) in hostile_answers(problem, parts, densities, self.seed).items():
+        for name, (fields, made_of) in hostile_answers(
+            problem, parts, densities, self.seed
+        ).items():
             self.check_certificate(hme_cvx.certify(problem, **fields), name)
             self.check_verdict(name, fields, made_of)
         return self.counts, self.false
@@ -152,7 +160,7 @@ def pinsker(problem, truth, densities, sign):
 
 
 def density_errors(problem, truth, densities):
-    """Bounds on the densities' error, and their violation, from exact residuals."""
+    """Bounds on the densities' error, and whether they break a constraint by more than TOL."""
     densities = measure.cleaned(problem, densities)
     is_soft = (problem.widths > 0) & (problem.constraint == "gaussian")
     exact = exactly(replace(problem, widths=np.where(is_soft, problem.widths, np.inf)))
@@ -161,15 +169,14 @@ def density_errors(problem, truth, densities):
     own = np.array(exact.residuals(masses))
     rows = [sum((s * own[y] for y, s in shares.items()), 0 * own[0]) for shares in exact.shares]
     sizes, room = np.abs(np.array(rows, dtype=float)), np.where(is_soft, np.inf, problem.widths)
-    if problem.constraint in ("ball", "ellipsoid"):
-        joint = (room > 0) & (room < np.inf)
-        used = np.linalg.norm(sizes / np.where(joint, room, np.inf), axis=1, keepdims=True)
-        room = np.where(joint, sizes / np.maximum(used, 1), room)
     ranges = problem.features.ranges
+    sizes = (sizes - TOL * np.where(ranges > 0, ranges, 1)).clip(0)
+    order = 2 if problem.constraint in ("ball", "ellipsoid") else np.inf
+    is_broken = np.linalg.norm((sizes / (room + 1e-150)).clip(0, 2), order, axis=1).max() > 1
     return (
         max(low - Fraction(truth.upper), pinsker(problem, truth, densities, -1)),
         max(high - Fraction(truth.lower), pinsker(problem, truth, densities, 1)),
-        ((sizes - room) / np.where(ranges > 0, ranges, 1)).max(),
+        is_broken,
     )
 
 
@@ -197,7 +204,10 @@ def run(quick):
         "infeasible": "proved infeasible",
         "not certified": "not certified",
     }
-    checked = {key: key for key in ("certificates", "adjusted certificates", "verdicts", "undecided", "false")}
+    checked = {
+        key: key
+        for key in ("certificates", "adjusted certificates", "verdicts", "undecided", "false")
+    }
     show("soundness-solve", table(solved), quick)
     show("soundness", table(checked), quick)
     failures = [one for _, false in results for one in false]

@@ -247,9 +247,12 @@ def _upper(
     found = corrected(rules, witness.masses, sums, sums.moments - means, witness.corrections)
     residuals, divergences = rules.residuals(found.residuals), found.divergences
     used = rules.largest(np.where(found.held, found.at_edge, rules.usage(residuals)))
-    relaxations = found.relaxations
-    if problem.constraint == "box":  # a width may have room for the relaxation already
-        relaxations = relaxations * (found.at_edge | (relaxations * GROW > problem.widths))
+    # Only an equality, or an inequality at its edge, may be relaxed. Any other must have room.
+    may_relax = found.at_edge | (problem.widths == 0)
+    relaxations = found.relaxations * may_relax
+    if witness.corrections:
+        room = problem.widths * (problem.constraint == "box" or np.isinf(problem.widths))
+        require((may_relax | (found.relaxations * GROW <= room)).all(), "a width is too narrow")
     if not used <= 1:
         # The records' own distribution has r = 0, so mixing it in scales every residual down.
         require(problem.records is not None and used > 1, "the densities are not feasible")

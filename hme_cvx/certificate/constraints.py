@@ -8,6 +8,8 @@ from hme_cvx.arrays import Floats
 from hme_cvx.certificate.ball import GROW, TINY, UNIT, Ball, exact, stacked
 from hme_cvx.problem import Problem
 
+BISECTIONS = 64
+
 
 class Constraints:
     """What links the classes to the rows, and what each row's widths allow and cost.
@@ -85,19 +87,22 @@ class Constraints:
         return float(usage.max())
 
     def violation(self, residuals: Ball) -> tuple[float, float]:
-        """Bounds on the most by which a constraint is broken, as a share of its feature's range.
-
-        An ellipsoid's residual is compared with the feasible one in the same direction.
-        """
-        ranges, widths = self.problem.features.ranges, self.hard_widths
+        """Bounds on the least t such that moving each residual by t × its range makes it feasible."""
+        units = np.where(self.problem.features.ranges > 0, self.problem.features.ranges, 1.0)
+        widths = self.hard_widths
         ends = []
-        for size, grow in ((abs(residuals.mid) - residuals.rad, 1 / GROW), (residuals.size, GROW)):
-            size, room = np.maximum(size, 0.0), widths
-            if self.is_round:
-                joint = (widths > 0) & np.isfinite(widths)
-                norms = exact(size / np.where(joint, widths, np.inf)).norm()[:, None]
-                used = np.maximum(norms.high if grow > 1 else norms.low, 1.0)
-                room = np.where(joint, size / used, widths)
-            excess = size - room + np.sign(grow - 1) * 8 * UNIT * size
-            ends.append(max(float((excess / np.where(ranges > 0, ranges, 1.0)).max()), 0.0) * grow)
+        for sizes, sign in ((abs(residuals.mid) - residuals.rad, -1), (residuals.size, 1)):
+            sizes = sizes * (1 + sign * 8 * UNIT)
+            low = high = max(float(((sizes - widths) / units).max()), 0.0)
+            if self.is_round:  # the box around an ellipsoid gives the least that it can be
+                joint, high = (
+                    np.where(widths > 0, widths, np.inf),
+                    max(float((sizes / units).max()), low),
+                )
+                for _ in range(BISECTIONS):
+                    middle = (low + high) / 2
+                    norms = exact(np.maximum(sizes - middle * units, 0.0) / joint).norm()
+                    is_met = (norms.high if sign > 0 else norms.low).max() <= 1
+                    low, high = (low, middle) if is_met else (middle, high)
+            ends.append(high * GROW if sign > 0 else low / GROW)
         return ends[0], ends[1]

@@ -17,7 +17,7 @@ from hme_cvx.certificate.witness import require
 from hme_cvx.errors import CertificateError
 from hme_cvx.problem import Problem
 
-SHORTEST_BLOCK = 256
+SHORTEST_BLOCK = 512
 HUGE_TABLE = 1 << 24  # entries; past this, a promise about ``Features.moments`` is taken up
 NEGLIGIBLE_LOG = 64  # 2³¹ masses below exp(−64) add up to less than one rounding error
 
@@ -147,11 +147,14 @@ class Space:
     def _scores(self, classes: slice, coef: Ball, used: Rows) -> tuple[Floats, Floats]:
         """At least λ·f at every point, for every λ in ``coef``; and the ``slack`` that ensures it."""
         mid, rad = coef.mid[classes][:, used], coef.rad[classes][:, used]
-        slack = (rad + gamma(mid.shape[1] + 2) * abs(mid)) * GROW
+        slack = (rad + gamma(mid.shape[1] + 3) * abs(mid)) * GROW
         scores = np.empty((len(mid), self.problem.n_points))
         for rows in blocks(self.problem.n_points, max(mid.shape)):
             values = self._columns(classes, used, rows)
-            np.add(mid @ values, slack @ abs(values), out=scores[:, rows])
+            if values.min(initial=0) == 0:
+                np.matmul(mid + slack, values, out=scores[:, rows])
+            else:
+                np.add(mid @ values, slack @ abs(values), out=scores[:, rows])
         return scores, slack
 
     def _gibbs(
@@ -184,8 +187,8 @@ class Space:
             (mass, logs), values = masses(rows), self._columns(classes, chosen, rows).T
             total = total + np.add.reduce(mass, 1)
             weighted = weighted + np.vecdot(mass, logs)
-            moments = moments + mass @ values
-            sizes = sizes + mass @ abs(values)
+            moments = moments + (block := mass @ values)
+            sizes = sizes + (block if values.min(initial=0) == 0 else mass @ abs(values))
             if promise is not None:
                 others = others + features.moments(mass, rows)
         depth = min(step, n_points) + n_points // step + 2

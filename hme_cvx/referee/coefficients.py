@@ -50,10 +50,13 @@ def exact_parts(problem: Problem, candidate: Candidate) -> Exact:
     return parts
 
 
-def dual_bounds(own: Certificate, any_split: bool, is_exact: bool) -> tuple[float, float]:
+def dual_bounds(
+    own: Certificate, best: Certificate, any_split: bool, is_exact: bool
+) -> tuple[float, float]:
     """Bounds on Q′ at the answer, on its support.
 
     Args:
+        best: a certificate of the optimum.
         any_split: η was not given, so the upper end must hold for the best η, which is unknown.
         is_exact: use exact arithmetic, which is slow but loses nothing to rounding.
     """
@@ -76,8 +79,9 @@ def dual_bounds(own: Certificate, any_split: bool, is_exact: bool) -> tuple[floa
         drift = np.abs(own.coef - candidate.coef) @ problem.features.ranges
         low -= 2 * float(problem.importance @ drift**2)
     if any_split and likelihood < inf:
-        residuals = infer.dearest_residuals(problem, own.coef)
-        high = max(high, Fraction(likelihood) - least_penalty(problem, coef, residuals))
+        tried = infer.dearest_residuals(problem, own.coef, best.residuals[: problem.n_classes])
+        penalty = max(least_penalty(problem, coef, residuals) for residuals in tried)
+        high = max(high, Fraction(likelihood) - penalty)
     elif any_split:
         high = inf
     return _outwards(low, -inf), _outwards(high, inf)

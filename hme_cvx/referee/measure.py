@@ -232,7 +232,7 @@ def against(own: Certificate, best: Solution, tol: float, any_split: bool = Fals
 
     def measured(best: Solution, is_exact: bool) -> Measure:
         bounds = best.certificate
-        low, high = dual_bounds(own, any_split, is_exact)
+        low, high = dual_bounds(own, bounds, any_split, is_exact)
         costs = bounds.adjustments * np.abs(own.candidate.parts)
         low = _below(low - float(own.problem.row_importance @ costs.sum(axis=1)) * GROW)
         least, most = max(_below(bounds.lower - high), 0.0), max(_above(bounds.upper - low), 0.0)

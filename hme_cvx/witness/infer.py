@@ -9,7 +9,7 @@ from hme_cvx.witness import constraints
 from hme_cvx.witness.hull import LP_OPTIONS
 
 MAX_REGRESSION_FEATURES = 3000
-REWEIGHTINGS = 200
+REWEIGHTINGS = 3000
 FORBIDDEN = 1e6  # the cost of an entry with a vast width, against the dearest other
 
 
@@ -59,11 +59,12 @@ def group_coef_from_coef(problem: Problem, coef: Floats) -> Floats:
     return _split(problem, coef)[0] / problem.group_importance[:, None]
 
 
-def dearest_residuals(problem: Problem, coef: Floats) -> Exact:
-    """Feasible residuals of the classes, in fractions, that show λ's least penalty to be large."""
+def dearest_residuals(problem: Problem, coef: Floats, optimal: Floats) -> list[Exact]:
+    """Feasible residuals of the classes, in fractions, that may show λ's least penalty to be large."""
     from hme_cvx.witness.extended.masses import feasible_residuals
 
-    return feasible_residuals(problem, np.nan_to_num(_split(problem, coef)[1]))
+    guesses = _split(problem, coef)[1], optimal
+    return [feasible_residuals(problem, np.nan_to_num(guess)) for guess in guesses]
 
 
 def class_coef_from_coef(problem: Problem, coef: Floats, group_coef: Floats) -> Floats:
@@ -73,7 +74,7 @@ def class_coef_from_coef(problem: Problem, coef: Floats, group_coef: Floats) -> 
     # Subtraction leaves dust where the part was zero, and a vast width would price it.
     dust = np.abs(own) <= 16 * constraints.EPSILON * np.abs(coef)
     is_vast = constraints.is_vast(problem)[: problem.n_classes]
-    dust |= is_vast & (shared != 0) & (np.abs(own) <= 1e-12 * np.abs(coef).max(axis=0))
+    dust |= is_vast & (shared != 0) & (np.abs(own) <= 1e-9 * np.abs(coef).max(axis=0))
     dust |= np.isinf(problem.class_widths) & (np.abs(own) * problem.features.ranges < 1e-6)
     return np.where(dust, 0.0, own)
 
@@ -93,7 +94,8 @@ def _split(problem: Problem, coef: Floats) -> tuple[Floats, Floats]:
     used = np.flatnonzero(pull.any(axis=0))
     if problem.n_groups and len(used):
         split = _split_by_program if problem.constraint == "box" else _split_by_least_squares
-        shared[:, used], residuals[:, used] = split(problem, pull[:, used], used)
+        with np.errstate(over="ignore", invalid="ignore"):
+            shared[:, used], residuals[:, used] = split(problem, pull[:, used], used)
     return shared, residuals
 
 
@@ -138,10 +140,15 @@ def _split_by_least_squares(problem: Problem, pull: Floats, used: Indices) -> tu
     finite = np.where(dropped, 0.0, problem.widths[:, used])
     is_round = constraints.is_round(problem)
     stiffness = finite if is_round else np.sqrt(finite / problem.row_importance[:, None])
+    norms = np.zeros((len(design), 1))
     for _ in range(REWEIGHTINGS if is_round else 1):
         roots = np.where(dropped, 1e6 * stiffness.max(axis=0) + 1e-150, stiffness).T
         inverse = np.linalg.pinv(roots[:, :, None] * design)
         shared = (inverse @ (roots * target)[:, :, None])[:, :, 0].T * ~dropped[problem.n_classes :]
-        norms = np.linalg.norm(finite * (target.T - design @ shared), axis=1, keepdims=True)
-        stiffness = finite / np.sqrt(norms + 1e-14 * norms.max() + 1e-300)
+        found = np.linalg.norm(finite * (target.T - design @ shared), axis=1, keepdims=True)
+        before, norms = norms, found + 1e-14 * found.max() + 1e-300
+        # A row's norm over its last one is the share of its width that the multipliers use.
+        if not (norms > before * (1 + 1e-9)).any() and not norms.sum() < before.sum() * (1 - 1e-13):
+            break
+        stiffness = finite / np.sqrt(norms)
     return shared, -(roots.T**2 * (target.T - design @ shared))[: problem.n_classes]

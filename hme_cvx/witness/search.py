@@ -23,21 +23,25 @@ NEAR_EDGE = 1e-6  # of a width
 
 
 def best_certificate(
-    problem: Problem, candidate: Candidate, exposed: Face | None, tol: float | None
+    problem: Problem,
+    candidate: Candidate,
+    exposed: Face | None,
+    tol: float | None,
+    is_thorough: bool = True,
 ) -> Certificate:
     """A certificate for ``candidate``, tightened until its gap is ``tol`` or stops falling.
 
     Args:
         exposed: for a limit, the face on which the answer lies.
         tol: infinite to stop at any finite upper bound, or None to stop after one try.
+        is_thorough: for given means, use a linear program if nothing less gives an upper bound.
     """
-    search = _Search(problem, candidate, exposed, inf if tol is None else tol)
-    start = last = search.start
-    if not search.offer(start) and tol is not None:
-        if tol < inf:
-            last = search.tilt()
-        if search.best.upper == inf or (search.held.any() and not search.is_done):
-            search.fall_back(last)
+    with np.errstate(all="ignore"):  # an overflow gives a witness that the check refuses
+        search = _Search(problem, candidate, exposed, inf if tol is None else tol)
+        if not search.offer(search.start) and tol is not None:
+            last = search.tilt() if tol < inf else search.start
+            if not search.is_done and (is_thorough or problem.records is not None):
+                search.fall_back(last)
     return search.best if exposed is None else replace(search.best, direction=exposed.direction)
 
 
@@ -110,7 +114,8 @@ class _Search:
     def fall_back(self, last: Densities) -> None:
         """Use densities that are known to be feasible, however far they are from the optimum."""
         if self.problem.records is not None:  # the check mixes in the records by itself
-            self._try(self.witness)
+            if self.held.any() or self.best.upper == inf:
+                self._try(self.witness)
             return
         if self.best.upper < inf:
             return

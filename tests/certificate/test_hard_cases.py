@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from hme_cvx.certificate.hull import Hull
-from hme_cvx.certificate.interior import rules_out_limit
 
 from hme_cvx import ConvergenceError, InfeasibleError, InputError, Problem, certify, examples, solve
 from hme_cvx.referee import judge
+from hme_cvx.witness.hull import Hull
 
 RAMP = np.arange(10.0)[:, None]
 SAMPLES = {"a": [1, 2, 3], "b": [4, 5, 6, 7, 7]}
@@ -77,7 +76,11 @@ def test_any_densities_for_an_infeasible_problem_have_no_upper_bound():
 @pytest.mark.parametrize("method", ["newton", "primal", "dual", "sequential"])
 def test_a_constant_feature_may_have_a_rounded_mean(method):
     features = np.column_stack([np.ones(10), RAMP])
-    assert not solve(Problem.from_means(features, [1 - 5e-14, 3], class_widths=0), method).is_limit
+    solution = solve(Problem.from_means(features, [1 - 1e-15, 3], class_widths=0), method)
+    assert solution.certificate.is_adjusted
+    assert not solution.is_limit
+    with pytest.raises(InfeasibleError):
+        solve(Problem.from_means(features, [1 - 5e-14, 3], class_widths=0), method)
 
 
 @pytest.mark.parametrize("mean", [6 + 1e-9, 1 - 1e-9, 1e25])
@@ -143,4 +146,4 @@ def test_given_means_well_inside_need_no_linear_program(monkeypatch):
 def test_no_approach_to_a_limit_rules_it_out(steepness, copies):
     widths = [[0] + [np.inf] * (copies - 1)]
     problem = Problem.from_means(np.tile(RAMP, copies), [9] * copies, class_widths=widths)
-    assert not rules_out_limit(certify(problem, coef=np.eye(copies)[0] * steepness))
+    assert not certify(problem, coef=np.eye(copies)[0] * steepness).has_interior

@@ -167,7 +167,7 @@ def test_a_round_trip_through_jsonlite(tmp_path, unbox):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version is 2.*Upgrade"),
+        ({"version": 3}, "version is 3.*Upgrade"),
         ({"format": "hme-cvx-answer"}, "format must be"),
         ({"group_width": 1}, "Did you mean 'group_widths'"),
         ({"group_widths": [[None, 1]]}, r'group_widths\[0\]\[0\].*"Inf"'),
@@ -229,7 +229,9 @@ def test_a_truncated_file_names_the_line(load, kind, data):
 
 
 @settings(max_examples=200)
-@given(tables, st.sampled_from([np.nan, -np.inf, "NA", "1", None, {}, [1, 2], 10**400]), st.data())
+@given(
+    tables, st.sampled_from([np.nan, -np.inf, "NA", "1/0", None, {}, [1, 2], 10**400]), st.data()
+)
 def test_a_bad_cell_names_its_place(load, table, cell, data):
     kind, key = table
     fields = copy.deepcopy(DOCUMENTS[kind])

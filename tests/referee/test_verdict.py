@@ -27,8 +27,7 @@ def scaled(problem, scale):
 def test_a_coins_error_is_its_relative_entropy(heads):
     verdict = judge(problem_of("coin"), coef=[log(heads / (1 - heads))])
     error = 0.7 * log(0.7 / heads) + 0.3 * log(0.3 / (1 - heads))
-    # The certificate counts a residual of 1e-12 as zero.
-    assert verdict.error_at_least <= error <= verdict.error_at_most + 1e-12
+    assert verdict.error_at_least <= error <= verdict.error_at_most
     assert verdict.status == ("optimal" if error < 1e-6 else "suboptimal")
     if not verdict:
         assert verdict.error_at_least == pytest.approx(error, abs=1e-9)

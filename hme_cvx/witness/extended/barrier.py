@@ -207,7 +207,8 @@ class Barrier:
             return total / promise
 
         found = slope(length := arb(1))
-        if abs(found) < 0.1:
+        # A slightly longer step would undo the quadratic convergence of the other coordinates.
+        if abs(found) < 0.1 or found < 0 < slope(4 * length):
             return length
         # Bracket the minimum, whose distance can be wrong by any number of orders of magnitude.
         ratio, is_short = arb(2) if found < 0 else arb(0.5), found < 0
