@@ -140,11 +140,11 @@ def in_extended_precision(problem: Problem, tol: float, near: Solution | None) -
     found = find_proof(problem, max(ceil(2 - log10(tol + 10.0**-MOST_DIGITS)), 8), warm_start(near))
     proof, parts = found.proof, found.proof.parts.astype(float)
     if proof.is_infeasible:
-        error = infeasible(problem, Direction(*np.split(parts, [problem.n_classes])), proof.slope)
+        error = infeasible(problem, parts, proof.slope)
         error.proof = proof
         raise error from None
     support, direction = None, None
-    if found.direction is not None and (found.support != problem.sample_space()).any():
+    if found.direction is not None and not np.all(found.support == problem.sample_space()):
         support, direction = (
             found.support,
             Direction(*np.split(found.direction, [problem.n_classes])),

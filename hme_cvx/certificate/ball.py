@@ -7,6 +7,7 @@ infinity or a NaN, which no comparison in the certificate accepts.
 
 from __future__ import annotations
 
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ UNIT = 2.0**-53  # the relative error of one operation
 FUNCTION_UNITS = 16  # the relative error of exp or log, in those units
 GROW = 1 + 2.0**-20  # covers second-order terms, and the rounding of a radius itself
 TINY = 2.0**-1000  # covers underflow
+
+Interval = tuple[float, float]
 
 
 def gamma(n: Any) -> Any:
@@ -52,6 +55,12 @@ class Ball:
         return np.nextafter(abs(self.mid) + self.rad, np.inf)
 
     @property
+    def ends(self) -> Interval:
+        """Bounds on a single value. A NaN or an infinity comes of overflow, and bounds nothing."""
+        low, high = float(self.low), float(self.high)
+        return (low, high) if -inf < low <= high < inf else (-inf, inf)
+
+    @property
     def T(self) -> Ball:
         return Ball(self.mid.T, self.rad.T)
 
@@ -73,7 +82,7 @@ class Ball:
         return Ball(-self.mid, self.rad)
 
     def __sub__(self, other: Any) -> Ball:
-        return self + -other
+        return self.__add__(-other)
 
     def __mul__(self, other: Any) -> Ball:
         if isinstance(other, Ball):

@@ -66,7 +66,7 @@ class Rounding(Context):
     def log(self, value: Fraction) -> Fraction:
         return Fraction(self.widen(self.ln(self.of(value)))) if value != 1 else Fraction(0)
 
-    def root(self, value: Fraction) -> Fraction:
+    def root(self, value: Any) -> Fraction:
         return Fraction(self.widen(self.sqrt(self.of(value)))) if value else Fraction(0)
 
 
@@ -113,7 +113,7 @@ class Problem:
     def base(self) -> Table:
         given = self.fields.get("base", [[1] * self.n_points])
         rows = table({"base": given}, "base", self.n_classes if given[1:] else 1, self.n_points)
-        require(all(min(row) >= 0 < max(row) for row in rows), "base is negative, or all 0")
+        require(all(min(row) >= 0 and any(row) for row in rows), "base is negative, or all 0")
         return rows if given[1:] else rows * self.n_classes
 
     @cached_property
@@ -138,9 +138,8 @@ class Problem:
 
     def scores(self, y: int, coef: list[Fraction]) -> tuple[dict[int, int], int, Fraction]:
         """λ·(f − a) on class y's points, as top + score / denominator with the best score 0."""
-        tops, denominator = self.whole(
-            [v / d for v, (_, d) in zip(coef, self.columns, strict=True)]
-        )
+        scaled = [v / d for v, (_, d) in zip(coef, self.columns, strict=True)]
+        tops, denominator = self.whole(scaled)
         points = zip(*(f for f, _ in self.columns), strict=True)
         scores = {x: dot(tops, point) for x, point in enumerate(points) if self.base[y][x]}
         best = max(scores.values())
@@ -149,7 +148,7 @@ class Problem:
 
     def penalty(self, parts: Table, rounding: Rounding, far: bool = False) -> Any:
         """What Q′ subtracts, or if ``far``, the rate at which that grows along ``parts``."""
-        total = Fraction(0)
+        total: Any = Fraction(0)
         for part, widths, c in zip(parts, self.widths, self.importance, strict=True):
             used = [(abs(v), width) for v, width in zip(part, widths, strict=True) if v and width]
             if any(width == inf or (far and self.family == "gaussian") for _, width in used):
@@ -164,7 +163,7 @@ class Problem:
 
     def dual(self, parts: Table, way: Rounding) -> Any:
         """Q′ = −penalty − Σ c ln Σ q0 exp(λ·(f − a)), or less if ``way`` is up, or else more."""
-        loss = Fraction(0)
+        loss: Any = Fraction(0)
         for y, coef in enumerate(self.coef(parts)):
             scores, denominator, top = self.scores(y, coef)
             total, base, divisor = Decimal(0), self.base[y], Decimal(denominator)
@@ -185,16 +184,17 @@ class Problem:
         """Each class's feature means under the density in proportion to its masses, less a."""
         result = []
         for row, base, means in zip(masses, self.base, self.means, strict=True):
-            mass = self.whole(row)[0]
-            allowed = all(one == 0 or (one > 0 and q0) for one, q0 in zip(mass, base, strict=True))
-            require(allowed and (total := sum(mass)), "masses are negative, all 0, or outside base")
+            mass, _ = self.whole(row)
+            total = sum(mass)
+            require(min(mass) >= 0 and total > 0, "masses are negative, or all 0")
+            require(all(base[x] for x, one in enumerate(mass) if one), "mass lies where base is 0")
             moments = [Fraction(dot(mass, f), total * d) for f, d in self.columns]
             result.append([moment - a for moment, a in zip(moments, means, strict=True)])
         return result
 
-    def cost(self, residuals: Table) -> Fraction:
+    def cost(self, residuals: Table) -> Any:
         """Check every constraint exactly. Returns the Gaussian terms of P′."""
-        total = Fraction(0)
+        total: Any = Fraction(0)
         for k, (shares, widths) in enumerate(zip(self.shares, self.widths, strict=True)):
             r = [sum(s * residuals[y][j] for y, s in shares.items()) for j in range(len(widths))]
             used = [(one, width) for one, width in zip(r, widths, strict=True) if one]
@@ -208,7 +208,7 @@ class Problem:
                 require(size <= 1, f"the masses break a constraint of row {k}")
         return total
 
-    def primal(self, masses: Table, up: Rounding) -> Fraction:
+    def primal(self, masses: Table, up: Rounding) -> Any:
         """At least P′, for masses that meet every constraint."""
         value = self.cost(self.residuals(masses))
         for row, base, c in zip(masses, self.base, self.importance[: self.n_classes], strict=True):

@@ -4,7 +4,7 @@ from math import fsum
 
 import numpy as np
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import Floats, Indices
 from hme_cvx.certificate.ball import GROW, TINY, UNIT, Ball, exact, stacked
 from hme_cvx.problem import Problem
 
@@ -58,8 +58,15 @@ class Constraints:
         """Σ c × value, over the classes or over all rows."""
         return self.importance[: len(values.mid)] @ values
 
+    def log_ratios(self, masses: Ball, classes: Indices, points: Indices) -> Ball:
+        """ln(mass / q0) at some classes' points."""
+        base = self.problem.base
+        if base is None:
+            return masses.log()
+        return masses.log() - Ball.rounded(base.weights[base.row_of[classes], points]).log()
+
     def penalty(self, parts: Floats, far: bool = False) -> Ball | None:
-        """What Q′ subtracts or, if ``far``, its rate of growth along ``parts``; None if infinite."""
+        """What Q′ subtracts or, if ``far``, its growth along ``parts``; None if infinite."""
         widths = np.where(parts == 0, 0.0, self.hard_widths if far else self.problem.widths)
         if np.isinf(widths).any():
             return None
@@ -87,7 +94,7 @@ class Constraints:
         return float(usage.max())
 
     def violation(self, residuals: Ball) -> tuple[float, float]:
-        """Bounds on the least t such that moving each residual by t × its range makes it feasible."""
+        """Bounds on the least t for which moves of t × each range make the residuals feasible."""
         units = np.where(self.problem.features.ranges > 0, self.problem.features.ranges, 1.0)
         widths = self.hard_widths
         ends = []

@@ -5,12 +5,12 @@ their residuals. With v = p / c and M = Σ_S v g gᵀ, the change Δp = −v g·
 class's total and removes r. It is enclosed rather than computed, and is allowed if |Δp| < p.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Indices, Mask
-from hme_cvx.certificate.ball import FUNCTION_UNITS, GROW, TINY, Ball, exact
+from hme_cvx.certificate.ball import GROW, TINY, Ball, exact, stacked
 from hme_cvx.certificate.constraints import Constraints
 from hme_cvx.certificate.relations import relaxation
 from hme_cvx.certificate.sums import Sums
@@ -35,6 +35,23 @@ class Corrected(NamedTuple):
     relaxations: Floats
 
 
+class _Change(NamedTuple):
+    """Δp / p on some ``pairs``, as ``patterns @ mixing @ amounts``.
+
+    Sums over the points are taken before the uncertain ``amounts`` enter, so that terms which
+    cancel also cancel in the error bound.
+    """
+
+    pairs: Indices
+    patterns: Ball
+    mixing: Ball
+    amounts: Ball
+
+    @property
+    def ratios(self) -> Ball:
+        return self.patterns @ (self.mixing @ self.amounts)
+
+
 def corrected(
     rules: Constraints,
     masses: Floats | None,
@@ -44,7 +61,7 @@ def corrected(
 ) -> Corrected:
     """Apply the corrections to the densities whose sums are ``sums`` and residuals ``own``."""
     problem, shape = rules.problem, rules.problem.widths.shape
-    held, at_edge = np.zeros((2, *shape), dtype=bool)
+    held, at_edge = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
     result = Corrected(own.copy(), sums.divergences.copy(), held, at_edge, np.zeros(shape))
     if problem.records is not None and not problem.widths.all():
         for column in (problem.widths == 0).any(axis=0).nonzero()[0]:
@@ -59,21 +76,23 @@ def corrected(
     for one in corrections:
         rows = np.array([one.row]) if isinstance(one, Match) else one.rows
         require(rows.min() >= 0 and problem.row_counts[rows].all(), "a row has no records")
-        reached = rules.members[rows[rows >= problem.n_classes] - problem.n_classes].any(axis=0)
+        reached: Any = rules.members[rows[rows >= problem.n_classes] - problem.n_classes].any(
+            axis=0
+        )
         reached[rows[rows < problem.n_classes]] = True
         require(not (is_taken & reached).any(), "two corrections share a class")
         is_taken |= reached
         if isinstance(one, Match):
-            pairs, ratios = _matched(rules, masses[one.row], sums.totals[one.row], one)
+            change: _Change | None = _matched(rules, masses[one.row], sums.totals[one.row], one)
             held[one.row, one.columns] = True
         else:
-            pairs, ratios = one.pairs, _moved(rules, masses, sums.totals, residuals, one)
+            change = _moved(rules, masses, sums.totals, residuals, one)
             require(
-                reached[pairs // problem.n_points].all(), "a correction strays to other classes"
+                reached[one.pairs // problem.n_points].all(), "a correction strays to other classes"
             )
             _hold(rules, result, support, sums.sizes, one)
-        if ratios is not None:
-            _apply(rules, result, masses, sums.totals, pairs, ratios)
+        if change is not None:
+            _apply(rules, result, masses, sums.totals, change)
     # A group's residual is an average of its members', so it is held if theirs are held at 0.
     classes, groups = slice(problem.n_classes), slice(problem.n_classes, None)
     members = rules.members
@@ -96,8 +115,8 @@ def _reach(rules: Constraints, rows: Indices, classes: Indices) -> Ball:
 
 def _moved(
     rules: Constraints, masses: Floats, totals: Ball, residuals: Ball, one: Correction
-) -> Ball | None:
-    """Δp / p on the pairs, which puts the first entries' residuals where they are to be held."""
+) -> _Change | None:
+    """The change that puts the first entries' residuals where they are to be held."""
     problem, rank = rules.problem, len(one.basis)
     require(np.isin(one.sides, (-1, 0, 1)).all(), "a side is not −1, 0 or 1")
     require(problem.records is None or not one.sides.any(), "records are never at an edge")
@@ -117,11 +136,16 @@ def _moved(
     defect = ((values * weights) @ values.T - np.eye(rank)).size.sum(axis=1).max() * GROW
     require(defect < 0.5, "the constraints are too nearly dependent")
     targets = Ball.rounded(sides * np.where(sides, rules.hard_widths[rows, columns], 0.0))
-    step = exact(one.basis) @ (residuals[rows, columns] - targets)
-    step = Ball.rounded(step.mid, 0, step.rad + 2 * defect * step.size.max())
-    ratios = -(values.T @ step) / rules.importance[classes]
-    require((ratios.size < 1).all(), "the correction would empty a point")
-    return ratios
+    misses = residuals[rows, columns] - targets
+    error = 2 * GROW * defect * (exact(one.basis) @ misses).size.max() + TINY
+    change = _Change(
+        one.pairs,
+        -values.T / rules.importance[classes, None],
+        exact(np.hstack([one.basis, np.eye(rank)])),
+        stacked(misses, Ball(np.zeros(rank), np.full(rank, error))),
+    )
+    require((change.ratios.size < 1).all(), "the correction would empty a point")
+    return change
 
 
 def _hold(
@@ -138,7 +162,7 @@ def _hold(
         result.relaxations[rows[-1], columns[-1]] += found
 
 
-def _matched(rules: Constraints, masses: Floats, total: Ball, one: Match) -> tuple[Indices, Ball]:
+def _matched(rules: Constraints, masses: Floats, total: Ball, one: Match) -> _Change:
     """Give each set of points that agree on the columns its share of the records."""
     problem = rules.problem
     require(problem.records is not None and one.row < problem.n_classes, "there are no records")
@@ -152,29 +176,25 @@ def _matched(rules: Constraints, masses: Floats, total: Ball, one: Match) -> tup
     order = cells.argsort(kind="stable")
     present = exact(masses[points[order]]).sums(np.bincount(cells)) / total
     wanted = Ball.rounded(np.bincount(recorded, minlength=len(cell_of)) / len(records))
-    return one.row * problem.n_points + points, (wanted / present - 1.0)[cells]
+    ratios, pairs = (wanted / present - 1.0)[cells, None], one.row * problem.n_points + points
+    return _Change(pairs, ratios, exact(np.ones((1, 1))), exact(np.ones(1)))
 
 
 def _apply(
-    rules: Constraints,
-    result: Corrected,
-    masses: Floats,
-    totals: Ball,
-    pairs: Indices,
-    ratios: Ball,
+    rules: Constraints, result: Corrected, masses: Floats, totals: Ball, change: _Change
 ) -> None:
-    """Add the effects of Δp = p × ratio, which sums to 0 within each class."""
-    problem = rules.problem
-    classes, points = np.divmod(pairs, problem.n_points)
+    """Add the effects of Δp, which sums to 0 within each class."""
+    problem, ratios = rules.problem, change.ratios
+    classes, points = np.divmod(change.pairs, problem.n_points)
+    logs = rules.log_ratios(exact(masses[classes, points]), classes, points)
+    values = stacked(Ball.rounded(problem.features.columns(ALL, points)), logs[None])
+    densities = exact(masses[classes, points]) / totals[classes]
+    patterns = change.patterns * densities[:, None]
     changed, counts = np.unique(classes, return_counts=True)
-    change = ratios * masses[classes, points] / totals[classes]
-    values = Ball.rounded(problem.features.columns(ALL, points))
-    result.residuals[changed] = result.residuals[changed] + (values * change).sums(counts).T
-    logs = exact(masses[classes, points]).log()
-    if problem.base is not None:
-        log_base = problem.base.log_weights[problem.base.row_of[classes], points]
-        logs = logs - Ball.rounded(log_base, FUNCTION_UNITS, Ball.rounded(1.0).rad)
     # KL(p + Δp ‖ q0) = KL(p ‖ q0) + Σ Δp ln(p / q0) + KL(p + Δp ‖ p), and the last is at most χ².
-    result.divergences[changed] = result.divergences[changed] + (change * (logs + ratios)).sums(
-        counts
-    )
+    chi_squares = (ratios * ratios * densities).sums(counts)
+    for at, (index, end, count) in enumerate(zip(changed, counts.cumsum(), counts, strict=True)):
+        own = slice(end - count, end)
+        effects = values[:, own] @ patterns[own] @ change.mixing @ change.amounts
+        result.residuals[index] = result.residuals[index] + effects[:-1]
+        result.divergences[index] = result.divergences[index] + effects[-1] + chi_squares[at]

@@ -12,13 +12,20 @@ from math import inf, lcm, nextafter
 import numpy as np
 
 from hme_cvx.arrays import Exact, Floats, Indices, Mask
-from hme_cvx.certificate.witness import require
+from hme_cvx.certificate.witness import InvalidWitnessError, require
 from hme_cvx.problem import Problem
 from hme_cvx.problem.exact import LARGEST_WHOLE, fractions
 
 ULPS = 16
 SINGLE = 2**29  # a unit in the last place of single precision, in those of double precision
 MATERIAL = 2**-10  # a relation may err by at most this share of its largest rounded term
+
+
+class BrokenRelationError(InvalidWitnessError):
+    """The features obey a relation and the means do not, so no densities on the support fit.
+
+    Its argument is a lower bound on the size of the last entry's residual, with that one's sign.
+    """
 
 
 def relaxation(
@@ -41,7 +48,7 @@ def relaxation(
     """
     kept = np.append(coef.nonzero()[0], -1)
     rows, columns, sides = (part[kept] for part in entries)
-    coef = np.append(-fractions(coef[kept[:-1]]), Fraction(1))
+    coef = fractions(np.append(-coef[kept[:-1]], 1))
     widths = fractions(np.where(sides, problem.as_given("widths")[rows, columns], 0.0))
     all_means, single = problem.as_given("means"), problem.features.single[columns]
     # The last residual is Σ (E φ − φ(a)) over the classes, less the other entries' part.
@@ -67,7 +74,8 @@ def relaxation(
         rounded = _unit(means[:, None], single | problem.given.single_means) * (terms != 0)
         unit = max(unit, units.max(), rounded.max() * (problem.given.means is None))
     miss = max(low, -high, 0) - widths[-1]
-    require(miss <= ULPS * int(unit) * float(np.spacing(largest)), "the means break a relation")
+    if not miss <= ULPS * int(unit) * float(np.spacing(largest)):
+        raise BrokenRelationError(nextafter(float(miss), 0) * (1 if low > 0 else -1))
     excess = max(high, -low) - widths[-1]
     return nextafter(float(excess), inf) if excess > 0 else 0.0
 

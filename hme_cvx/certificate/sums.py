@@ -7,7 +7,7 @@ Gibbs density come from scores that are rounded upwards, and so also bound its n
 
 from collections.abc import Callable, Iterator
 from math import isqrt, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -131,7 +131,8 @@ class Space:
         """At least each class's largest score λ·f on its sample space."""
         used, space = self._used(coef), self.problem.sample_space()
         scores = (np.where(space[c], self._scores(c, coef, used)[0], -np.inf) for c in self._chunks)
-        return np.concatenate([part.max(axis=1) for part in scores]) + TINY
+        tops: Floats = np.concatenate([part.max(axis=1) for part in scores]) + TINY
+        return np.nextafter(tops, np.inf)
 
     def _used(self, coef: Ball) -> Rows:
         used = (coef.mid != 0).any(axis=0) | (coef.rad != 0).any(axis=0)
@@ -145,7 +146,7 @@ class Space:
         )
 
     def _scores(self, classes: slice, coef: Ball, used: Rows) -> tuple[Floats, Floats]:
-        """At least λ·f at every point, for every λ in ``coef``; and the ``slack`` that ensures it."""
+        """At least λ·f at every point for every λ in ``coef``, and the slack that ensures it."""
         mid, rad = coef.mid[classes][:, used], coef.rad[classes][:, used]
         slack = (rad + gamma(mid.shape[1] + 3) * abs(mid)) * GROW
         scores = np.empty((len(mid), self.problem.n_points))
@@ -180,8 +181,9 @@ class Space:
         is_huge = n_points * features.shape[1] > HUGE_TABLE and self.centres is None
         promise = features.moment_scales() if is_huge and used is not ALL else None
         chosen = ALL if promise is None else used
+        zeros: list[Any] = [0.0] * 5
         step = max(SHORTEST_BLOCK, isqrt(n_points)) * (1 if promise is None else 8)
-        total = weighted = moments = sizes = others = 0.0  # type: Any
+        total, weighted, moments, sizes, others = zeros
         for start in range(0, n_points, step):
             rows = slice(start, start + step)
             (mass, logs), values = masses(rows), self._columns(classes, chosen, rows).T
@@ -204,7 +206,7 @@ class Space:
             every[:, used], own_sizes, sizes = means, sizes, scales.copy()
             means, sizes[:, used] = every, own_sizes
         log_totals = totals.log()
-        # Σ p |ln(mass / q0)| is at most the entropy of p, plus |ln total|, plus the largest |ln q0|.
+        # Σ p |ln(mass / q0)| is at most p's entropy, plus |ln total|, plus the largest |ln q0|.
         mean_size = log(n_points) + log_totals.size + self._largest_log
         error = gamma(2 * depth + FUNCTION_UNITS + 3) * mean_size + self._log_error + UNIT
         divergences = (

@@ -67,7 +67,7 @@ def numbers(
     infinite: bool = False,
     exact: bool = False,
 ) -> Floats:
-    """A checked copy of ``value``: doubles or, if ``exact`` and they lose digits, an exact table."""
+    """A checked copy of ``value``: doubles or, if ``exact`` and need be, an exact table."""
     given = as_exact(argument, value)
     array = given.astype(float)
     if shape is not None and array.shape != shape:

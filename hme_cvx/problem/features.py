@@ -79,7 +79,7 @@ class Features(ABC):
         total = values + origin
         if (total - origin == values).all() and (total - values == origin).all():
             return total
-        return fractions(values) + fractions(origin)  # type: ignore[no-any-return]
+        return fractions(values) + fractions(origin)
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """An answer's coefficients: the parts that they stand for, and bounds on their value in Q′."""
 
 from fractions import Fraction
-from math import inf, nextafter
+from math import copysign, inf, nextafter
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from hme_cvx.witness import constraints, infer
 
 DUST = 1e-9  # a coefficient times its feature's range: too small to be meant
 DIGITS = 20
+LARGEST = 1e308
 
 
 def fields_of(problem: Problem, answer: Submission) -> dict[str, Floats | None]:
@@ -43,7 +45,7 @@ def exact_parts(problem: Problem, candidate: Candidate) -> Exact:
     """The parts as fractions that add up to exactly the λ that was given, if one was."""
     parts, n_classes = fractions(candidate.parts), problem.n_classes
     if candidate.coef is not None:
-        coef = np.array(exactly(problem, points=False).coef(parts.tolist()))
+        coef: Exact = np.array(exactly(problem, points=False).coef(parts.tolist()))
         # An own part of 0 on a constraint that cannot bind stays 0, as ``certify`` reads it.
         is_free = (parts[:n_classes] != 0) | ~constraints.is_vast(problem)[:n_classes]
         parts[:n_classes] += (fractions(candidate.coef) - coef) * is_free
@@ -61,6 +63,8 @@ def dual_bounds(
         is_exact: use exact arithmetic, which is slow but loses nothing to rounding.
     """
     problem, candidate = own.problem, own.candidate
+    low: Any
+    high: Any
     low, high = own.enclosures.dual
     likelihood: Fraction | float = own.enclosures.likelihood[1]
     coef = fractions(own.coef)
@@ -88,8 +92,9 @@ def dual_bounds(
 
 
 def _outwards(value: Fraction | float, towards: float) -> float:
+    """A double that is ``value``, or beyond it."""
     if isinstance(value, float):
         return value
-    return (
-        nextafter(float(min(max(value, -1e308), 1e308)), towards) if abs(value) < 1e308 else towards
-    )
+    if abs(value) < LARGEST:
+        return nextafter(float(value), towards)
+    return towards if (value > 0) == (towards > 0) else copysign(LARGEST, -towards)

@@ -12,7 +12,9 @@ def without_implied(problem: Problem, held: Mask, sides: Mask | None = None) -> 
     """``held``, less each group's entry whose members' own entries are all held at 0."""
     own = held[: problem.n_classes]
     own = own if sides is None else own & ~sides[: problem.n_classes]
-    return held & np.concatenate([held[: problem.n_classes], (problem.shares > 0) @ ~own])
+    needed = held.copy()
+    needed[problem.n_classes :] &= (problem.shares > 0) @ ~own
+    return needed
 
 
 def components(problem: Problem, held: Mask) -> Iterator[tuple[Indices, Indices, Indices]]:

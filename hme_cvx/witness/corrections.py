@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import Exact, Floats, Indices, Mask
-from hme_cvx.certificate.relations import relaxation
+from hme_cvx.arrays import Exact, Floats, Indices, Mask, blocks
+from hme_cvx.certificate.relations import BrokenRelationError, relaxation
 from hme_cvx.certificate.witness import Correction, InvalidWitnessError, Match
+from hme_cvx.errors import InfeasibleError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.problem import FAR
 from hme_cvx.witness.components import components, without_implied
 from hme_cvx.witness.dependence import Dependence, Entries
+from hme_cvx.witness.face import infeasible
 
 MAX_ENTRIES = 5000  # to be met together
 
@@ -24,7 +26,7 @@ class _Implied(NamedTuple):
 
 
 def equalities(problem: Problem) -> Mask:
-    """The entries of width 0, apart from those that records meet because the feature is constant."""
+    """The entries of width 0, apart from those that records meet as the feature is constant."""
     held: Mask = problem.widths == 0
     return held if problem.records is None else held & (problem.features.ranges > 0)
 
@@ -32,8 +34,8 @@ def equalities(problem: Problem) -> Mask:
 def find_corrections(
     problem: Problem, masses: Floats, held: Mask, sides: Indices, parts: Floats
 ) -> Iterator[Correction | Match]:
-    """Corrections that hold each ``held`` entry at ``sides`` times its width, where one is found."""
-    references, sizes = masses.argmax(axis=1), None
+    """Corrections that hold each ``held`` entry at ``sides`` times its width, if any are found."""
+    references = masses.argmax(axis=1)
     for classes, rows, columns in components(problem, without_implied(problem, held, sides != 0)):
         if len(rows) > MAX_ENTRIES:
             if (match := _match(problem, masses, rows, columns, len(rows))) is not None:
@@ -47,8 +49,7 @@ def find_corrections(
             if (match := _match(problem, masses, rows, columns, len(found.kept))) is not None:
                 yield match
                 continue
-            sizes = np.abs(problem.features.moments(masses)) if sizes is None else sizes
-            implied = list(_implied(found, side, masses > 0, sizes))
+            implied = list(_implied(found, side, masses))
         places = [one.place for one in implied]
         kept = np.concatenate([found.kept, np.setdiff1d(found.others, places)]).astype(np.intp)
         relations = np.zeros((len(implied), len(kept)), dtype=object)
@@ -62,42 +63,71 @@ def find_corrections(
 
 
 def nearly_implied(problem: Problem) -> Mask:
-    """Equalities that follow from others but for coarse rounding, which a solver must not fit.
+    """Equalities that follow from others but for rounding, which a solver must not try to fit.
 
-    The rounding is coarse in single precision, and for features that are far from zero.
+    Raises:
+        InfeasibleError: if given means break a relation that the features obey.
     """
     features, held = problem.features, equalities(problem)
-    result = np.zeros(held.shape, dtype=bool)
+    result, needed = np.zeros(held.shape, dtype=bool), without_implied(problem, held)
+    # A solver ignores the rounding of doubles near zero by itself.
     is_coarse = features.single | (np.abs(features.origin) > FAR * features.ranges)
-    if not (held & (is_coarse | problem.given.single_means)).any():
+    if not (held & is_coarse).any() and (problem.records is not None or needed.sum() < 2):
         return result
     space = problem.sample_space()
     masses, references = space.astype(float), space.argmax(axis=1)
-    sizes = np.broadcast_to(features.magnitudes, problem.means.shape)
-    for classes, rows, columns in components(problem, without_implied(problem, held)):
+    for classes, rows, columns in components(problem, needed):
         if len(rows) <= MAX_ENTRIES:
             entries = Entries(problem, rows, columns, references)
             found = Dependence(entries, masses, classes, np.ones(len(rows), dtype=bool))
-            for one in _implied(found, 0 * rows, space, sizes):
+            for one in _implied(found, 0 * rows, masses, refuse=True):
                 result[rows[one.place], columns[one.place]] = one.relaxation > 0
     # A group's equality that only repeats its members' goes with theirs.
-    repeats = held & ~without_implied(problem, held)
-    result[problem.n_classes :] |= repeats[problem.n_classes :] & (
-        problem.shares @ result[: problem.n_classes] > 0
-    )
+    own, shared = np.split(result, [problem.n_classes])
+    shared |= (held & ~needed)[problem.n_classes :] & (problem.shares @ own > 0)
     return result
 
 
-def _implied(found: Dependence, sides: Indices, support: Mask, sizes: Floats) -> Iterator[_Implied]:
-    """The doubtful entries for which the certificate accepts a relation."""
+def _implied(
+    found: Dependence, sides: Indices, masses: Floats, refuse: bool = False
+) -> Iterator[_Implied]:
+    """The doubtful entries for which the certificate should accept a relation."""
     problem, rows, columns, _ = found.entries
+    if not len(found.others):
+        return
+    sample, sizes = np.zeros(masses.shape, dtype=bool), np.zeros(problem.means.shape)
+    sample.ravel()[found.pairs] = True
+    # The sample is quicker to try. Given means may need the rounding at other points as well.
+    supports = [sample]
+    if problem.records is None:
+        supports.append(masses > 0)
+        for block in blocks(problem.n_points, problem.n_features):
+            sizes += masses[:, block] @ np.abs(problem.features.columns(rows=block)).T
+        sizes /= masses.sum(axis=1, keepdims=True)
     for at, place in enumerate(found.others.tolist()):
         order = np.append(found.kept, place)
-        for coef in found.combinations(at):
-            with suppress(InvalidWitnessError):
-                entries = rows[order], columns[order], sides[order]
-                yield _Implied(place, coef, relaxation(problem, entries, coef, support, sizes))
+        entries = rows[order], columns[order], sides[order]
+        for coef, points in ((x, y) for x in found.combinations(at) for y in supports):
+            try:
+                yield _Implied(place, coef, relaxation(problem, entries, coef, points, sizes))
                 break
+            except BrokenRelationError as error:
+                if refuse and points is not sample:
+                    raise _infeasible(problem, entries[:2], coef, error.args[0]) from None
+            except InvalidWitnessError:
+                pass
+
+
+def _infeasible(
+    problem: Problem, entries: tuple[Indices, Indices], coef: Exact, miss: float
+) -> InfeasibleError:
+    weights = np.zeros(problem.widths.shape)
+    weights[entries] = np.append(coef, -1) * np.sign(miss)
+    advice = (
+        f". The features obey a linear relation that the means miss by {abs(miss):.1g}. "
+        "If that is only rounding, leave out one of those features"
+    )
+    return infeasible(problem, weights / problem.row_importance[:, None], abs(miss), advice)
 
 
 def _match(
@@ -109,7 +139,7 @@ def _match(
         return None
 
     def n_distinct(points: Indices) -> int:
-        return np.unique(problem.features.columns(columns, points) + 0.0, axis=1).shape[1]
+        return len(np.unique(problem.features.columns(columns, points).T + 0.0, axis=0))
 
     n_recorded = n_distinct(problem.records[index])
     is_pinned = n_recorded <= rank + 1 and n_distinct(masses[index].nonzero()[0]) == n_recorded

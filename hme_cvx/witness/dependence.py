@@ -27,29 +27,32 @@ class Entries(NamedTuple):
 
     def reach(self, classes: Indices) -> Floats:
         """Each class's share of each entry's row, shape (len(classes), n_entries)."""
-        reach, groups = (
-            (classes[:, None] == self.rows).astype(float),
-            self.rows - self.problem.n_classes,
-        )
+        reach: Floats = (classes[:, None] == self.rows).astype(float)
+        groups = self.rows - self.problem.n_classes
         reach[:, groups >= 0] = self.problem.shares[np.ix_(groups[groups >= 0], classes)].T
         return reach
 
     def differences(self, pairs: Indices) -> tuple[Floats, Floats]:
         """Each entry's function less its value at the reference, and the rounding in that."""
-        features = self.problem.features
-        classes, points = np.divmod(pairs, len(features))
-        here, there = (
-            features.columns(self.columns, at).T for at in (points, self.references[classes])
-        )
-        origin, reach = features.origin[self.columns], self.reach(classes)
-        sizes = np.abs(here + origin) + np.abs(there + origin)
-        units = np.where(features.single[self.columns], SINGLE, 1)
-        is_exact = (here % 1 == 0).all(axis=0) & (origin % 1 == 0)
-        is_exact &= sizes.max(axis=0) < LARGEST_WHOLE / units
-        noise = np.where(
-            is_exact | (features.exact is not None), np.abs(here - there), sizes * units
-        )
-        return (here - there) * reach, EPSILON * noise * reach
+        classes, points = np.divmod(pairs, self.problem.n_points)
+        table, noise = _differences(self.problem, self.columns, points, self.references[classes])
+        reach = self.reach(classes)
+        return table * reach, noise * reach
+
+
+def _differences(
+    problem: Problem, columns: Indices, points: Indices, references: Indices
+) -> tuple[Floats, Floats]:
+    """Features at some points less those at their references, and the rounding in that."""
+    features, origin = problem.features, problem.features.origin[columns]
+    here, there = (features.columns(columns, at).T for at in (points, references))
+    table, sizes = here - there, np.abs(here + origin) + np.abs(there + origin)
+    units = np.where(features.single[columns], SINGLE, 1)
+    is_exact = (here == np.rint(here)).all(axis=0) & (origin == np.rint(origin))
+    is_exact = (is_exact & (sizes.max(axis=0) < LARGEST_WHOLE / units)) | (
+        features.exact is not None
+    )
+    return table, EPSILON * np.where(is_exact, np.abs(table), sizes * units)
 
 
 class Dependence:
@@ -92,7 +95,8 @@ class Dependence:
         # Scale the rows and the columns so that the rounding is about 1 everywhere.
         sizes = (noise / (noise.max(axis=0) + 1e-300)).max(axis=1, keepdims=True)
         table, noise = (part / np.where(sizes > 0, sizes, 1.0) for part in (table, noise))
-        self._scales = np.where(noise.any(axis=0), noise.max(axis=0), 1.0)
+        unseen = EPSILON**2 * self.entries.problem.features.ranges[self.entries.columns] + 1e-150
+        self._scales = np.where(noise.any(axis=0), noise.max(axis=0), unseen)
         self._table, level = table / self._scales, len(table) ** 0.5
         triangle, order = qr(self._table * self._preference, mode="r", pivoting=True)
         triangle = triangle[: len(order)] / self._preference[order]
@@ -108,17 +112,25 @@ class Dependence:
 
     def _missed(self, masses: Floats, classes: Indices) -> Indices:
         """For each supposed combination, the point that tells most against it."""
-        places, points = masses[classes].nonzero()
-        pairs = np.setdiff1d(classes[places] * masses.shape[1] + points, self.pairs, True)
-        missed = []
-        for block in blocks(len(pairs), len(self._scales), 1 << 22):
-            table, noise = (part / self._scales for part in self.entries.differences(pairs[block]))
-            remainders = np.abs(table[:, self.others] - table[:, self.kept] @ self._coef)
-            remainders -= NOISE * (noise[:, self.others] + noise[:, self.kept] @ np.abs(self._coef))
-            remainders -= np.abs(table[:, self.kept]) @ self._errors
-            remainders *= np.sqrt(masses.ravel()[pairs[block], None])
-            missed += pairs[block][remainders.argmax(axis=0)[remainders.max(axis=0) > 0]].tolist()
-        return np.array(missed, dtype=np.intp)
+        problem, _, columns, references = self.entries
+        used, slots = np.unique(columns, return_inverse=True)
+        combinations, errors = np.zeros((2, len(columns), len(self.others)))
+        combinations[self.kept], errors[self.kept] = -self._coef, self._errors
+        combinations[self.others] = np.eye(len(self.others))
+        worst, found = np.zeros(len(self.others)), np.full(len(self.others), -1)
+        for index, reach in zip(classes, self.entries.reach(classes) / self._scales, strict=True):
+            # Each feature's part in each combination, for this class.
+            gather = (slots[:, None] == np.arange(len(used))).T * reach
+            coef, sizes, doubts = gather @ combinations, gather @ abs(combinations), gather @ errors
+            points = masses[index].nonzero()[0]
+            for block in blocks(len(points), len(used), 1 << 20):
+                table, noise = _differences(problem, used, points[block], references[[index]])
+                remainders = abs(table @ coef) - NOISE * noise @ sizes - abs(table) @ doubts
+                remainders *= np.sqrt(masses[index, points[block], None])
+                pairs = index * problem.n_points + points[block][remainders.argmax(axis=0)]
+                found = np.where(remainders.max(axis=0) > worst, pairs, found)
+                worst = np.maximum(worst, remainders.max(axis=0))
+        return np.setdiff1d(found[found >= 0], self.pairs)
 
     def _exactly(self, chosen: Indices, other: int) -> list[Fraction] | None:
         from hme_cvx.witness.extended.rational import fraction, rational, solve_exactly

@@ -84,7 +84,7 @@ def far_along(problem: Problem, parts: Floats, exposed: Face) -> Floats:
     logs = problem.features.scores(coef) + (0.0 if problem.base is None else problem.base.log())
     logs -= np.where(exposed.support, logs, -np.inf).max(axis=1, keepdims=True)
     off = problem.sample_space() & ~exposed.support
-    tried = []
+    tried: list[tuple[float, Floats]] = []
     for depth in DEPTHS:
         with np.errstate(over="ignore", invalid="ignore"):
             lengths = (logs[off] + depth + np.log(problem.n_points)) / exposed.deficits[off]
@@ -100,7 +100,8 @@ def _normalised(problem: Problem, direction: Direction) -> Floats:
     """The direction's parts, scaled by a power of 2 so that its scores are of a modest size."""
     parts = np.concatenate(direction)
     powers = np.frexp(parts)[1] + np.frexp(problem.features.magnitudes)[1]
-    return np.ldexp(parts, 1 - powers[parts != 0].max() if parts.any() else 0)
+    scaled: Floats = np.ldexp(parts, 1 - powers[parts != 0].max() if parts.any() else 0)
+    return scaled
 
 
 def _rounding(problem: Problem, weights: Floats) -> float:
@@ -160,7 +161,7 @@ def refuse_if_rising(problem: Problem, direction: Direction) -> None:
     parts = np.concatenate(direction)
     slope = least_slope(problem, parts)
     if slope > _rounding(problem, parts * problem.row_importance[:, None]):
-        raise infeasible(problem, direction, slope)
+        raise infeasible(problem, parts, slope)
 
 
 def is_rising(problem: Problem, direction: Direction) -> bool:
@@ -168,9 +169,9 @@ def is_rising(problem: Problem, direction: Direction) -> bool:
     return least_slope(problem, _normalised(problem, direction)) > 0
 
 
-def infeasible(problem: Problem, direction: Direction, slope: float) -> InfeasibleError:
+def infeasible(problem: Problem, parts: Floats, slope: float, advice: str = "") -> InfeasibleError:
     """The error that names the constraints in a direction along which Q′ grows."""
-    rows, columns = np.concatenate(direction).nonzero()
+    rows, columns = parts.nonzero()
     names = problem.classes + problem.groups
     pairs = tuple((names[r], problem.feature_names[c]) for r, c in zip(rows, columns, strict=True))
     listed = [
@@ -180,9 +181,9 @@ def infeasible(problem: Problem, direction: Direction, slope: float) -> Infeasib
     more = f" and {len(pairs) - 10} more" if len(pairs) > 10 else ""
     return InfeasibleError(
         "no densities have these means within these widths. "
-        f"The constraints that cannot be met together: {', '.join(listed)}{more}",
+        f"The constraints that cannot be met together: {', '.join(listed)}{more}{advice}",
         pairs,
-        direction,
+        Direction(*np.split(frozen(parts), [problem.n_classes])),
         slope,
     )
 

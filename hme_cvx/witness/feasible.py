@@ -1,4 +1,4 @@
-"""For given means, feasible densities to mix with: the further inside the constraints, the better."""
+"""For given means, feasible densities to mix with, as far inside the constraints as may be."""
 
 import numpy as np
 

@@ -60,7 +60,7 @@ def group_coef_from_coef(problem: Problem, coef: Floats) -> Floats:
 
 
 def dearest_residuals(problem: Problem, coef: Floats, optimal: Floats) -> list[Exact]:
-    """Feasible residuals of the classes, in fractions, that may show λ's least penalty to be large."""
+    """Exactly feasible residuals of the classes, which may show λ's least penalty to be large."""
     from hme_cvx.witness.extended.masses import feasible_residuals
 
     guesses = _split(problem, coef)[1], optimal

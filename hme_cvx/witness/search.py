@@ -143,8 +143,10 @@ class _Search:
         return bool(self._corrections) or not self.held.any()
 
     def _margins(self) -> Floats:
-        enclosures = self.best.enclosures
-        margins: Floats = MARGIN * np.nan_to_num(enclosures.residuals.rad)
+        enclosures = self.last.enclosures
+        margins: Floats = MARGIN * np.nan_to_num(
+            np.fmax(enclosures.residuals.rad, enclosures.repair_errors)
+        )
         if not self._is_small:  # rounding in the scores moves the moments too
             blur = min(enclosures.likelihood[1] - enclosures.likelihood[0], 1e-6)
             margins = margins + MARGIN * blur * np.sqrt(self.problem.features.summary.variance)

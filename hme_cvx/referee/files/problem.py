@@ -81,7 +81,7 @@ def _members(file: Document, groups: Axis, classes: Axis) -> dict[str, list[str]
     }
 
 
-def _widths(file: Document, key: str, rows: Axis, features: Axis) -> Floats | float | None:
+def _widths(file: Document, key: str, rows: Axis, features: Axis) -> Any:
     if not rows.length and key not in file:
         return None
     if not isinstance(tables.unboxed(file[key]), list | Mapping):

@@ -77,7 +77,7 @@ def _usage(data: Rational, residuals: Exact) -> Exact:
         joint = limited & (limited.sum(axis=1, keepdims=True) > 1)
         # (1 + x²) / 2 is at least x, and is above 1 only if x is.
         usage = np.where(joint, (1 + (usage**2).sum(axis=1, keepdims=True)) / 2, usage)
-    return usage  # type: ignore[no-any-return]
+    return usage
 
 
 def _mixed(data: Rational, masses: Exact, extra: int) -> Exact:

@@ -1,7 +1,6 @@
 """Find an exact proof: follow the barrier's path until its rounding passes the checker."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Context, Decimal
 from math import ceil, log10
 from typing import Any, NamedTuple
@@ -20,7 +19,7 @@ from hme_cvx.witness.extended.masses import feasible_masses
 from hme_cvx.witness.extended.rational import Rational, numeral, rational
 
 MAX_ENTRIES = 50_000_000  # points × classes × features
-MAX_PROBABILITIES = 2_000_000
+MAX_PROBABILITIES = 1_000_000
 DOUBLE_DIGITS = 10  # up to here, an answer in double precision may already be good enough
 # These three count decimal places of the barrier's weight μ.
 WARM_START = 9
@@ -83,17 +82,21 @@ def find_proof(
             yield from _along_path(data, digits, rational(parts), WARM_START)
         yield from _along_path(data, digits, np.zeros(problem.widths.shape, dtype=object), 0)
 
+    reason = ""
     for rows, masses, seen in witnesses():
         fields = header | {"class_coef": rows[: problem.n_classes]}
         fields["group_coef"] = rows[problem.n_classes :]
         if masses is not None:
             fields["masses"] = [list(map(numeral, row)) for row in masses]
             fields |= {"answer": answer} if answer else {}
-        with suppress(InputError):
+        try:
             proof = Proof.check(problem, fields, exact)
-            if proof.gap <= Decimal(1).scaleb(-digits):
-                return Found(proof, *seen)
-    raise ConvergenceError(f"no proof to {digits} digits was found, even in extended precision")
+        except InputError as error:
+            reason = f". For the last that was tried, {error}"
+            continue
+        if proof.gap <= Decimal(1).scaleb(-digits):
+            return Found(proof, *seen)
+    raise ConvergenceError(f"no proof to {digits} digits was found{reason}")
 
 
 def _along_path(

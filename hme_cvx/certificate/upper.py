@@ -1,0 +1,82 @@
+"""The upper bound: P′ at the witness's densities, corrected and mixed until they are feasible."""
+
+from __future__ import annotations
+
+from math import inf, nextafter
+from typing import NamedTuple
+
+import numpy as np
+
+from hme_cvx.arrays import Floats
+from hme_cvx.certificate.ball import GROW, Ball
+from hme_cvx.certificate.constraints import Constraints
+from hme_cvx.certificate.equalities import corrected
+from hme_cvx.certificate.sums import Sums
+from hme_cvx.certificate.witness import Match, Witness, require
+
+
+class Upper(NamedTuple):
+    """An upper bound, with ``Certificate``'s fields that come of it and the rounding in its r."""
+
+    value: float
+    adjustments: Floats
+    has_interior: bool
+    errors: Floats
+
+
+def primal(rules: Constraints, divergences: Ball, residuals: Ball) -> Ball:
+    value = rules.weighted(divergences)
+    return value + rules.soft_cost(residuals) if rules.is_gaussian else value
+
+
+def upper_bound(rules: Constraints, witness: Witness, sums: Sums, means: Ball) -> Upper:
+    """The upper bound, the adjustments that it needs, and whether it rules out a limit."""
+    problem = rules.problem
+    found = corrected(rules, witness.masses, sums, sums.moments - means, witness.corrections)
+    residuals, divergences = rules.residuals(found.residuals), found.divergences
+    errors = residuals.rad
+    used = rules.largest(np.where(found.held, found.at_edge, rules.usage(residuals)))
+    # Only an equality, or an inequality at its edge, may be relaxed. Any other must have room.
+    may_relax = found.at_edge | (problem.widths == 0)
+    relaxations = found.relaxations * may_relax
+    if witness.corrections:
+        room = problem.widths * (problem.constraint == "box" or np.isinf(problem.widths))
+        require((may_relax | (found.relaxations * GROW <= room)).all(), "a width is too narrow")
+    if not used <= 1:
+        # The records' own distribution has r = 0, so mixing it in scales every residual down.
+        if problem.records is None or np.isnan(used):
+            return Upper(inf, 0 * relaxations, False, errors)
+        share = nextafter(1 / used, 0)
+        # Relative entropy is convex, so a mixture's is at most the mixture of the two.
+        divergences = divergences * share + _of_records(rules, divergences) * Ball.rounded(
+            1 - share
+        )
+        residuals, relaxations = residuals * share, relaxations * (share > 0)
+    upper = (primal(rules, divergences, residuals)).ends[1]
+    # With room in every inequality, any point can be given a little mass, unless a relation or a
+    # match holds only on a smaller support.
+    leans_on_support = any(
+        isinstance(one, Match) or len(one.relations) for one in witness.corrections
+    )
+    is_whole = not leans_on_support or np.array_equal(witness.masses != 0, problem.sample_space())
+    has_room = used < (1 if problem.records is None else inf)
+    return Upper(upper, relaxations, bool(upper < inf and has_room and is_whole), errors)
+
+
+def _of_records(rules: Constraints, otherwise: Ball) -> Ball:
+    """Σ p ln(p / q0) of each class's records; ``otherwise`` for a class that has none."""
+    problem = rules.problem
+    assert problem.records is not None
+    counts = np.array([len(rows) for rows in problem.records])
+    pairs = np.concatenate(problem.records) + problem.n_points * np.arange(len(counts)).repeat(
+        counts
+    )
+    pairs, repeats = np.unique(pairs, return_counts=True)
+    classes, points = np.divmod(pairs, problem.n_points)
+    shares = Ball.rounded(repeats / counts[classes])
+    logs = rules.log_ratios(shares, classes, points)
+    result = otherwise.copy()
+    result[counts > 0] = (shares * logs).sums(
+        np.bincount(classes, minlength=len(counts))[counts > 0]
+    )
+    return result
