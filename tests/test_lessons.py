@@ -74,7 +74,7 @@ def test_a_lesson_runs_and_marks_its_exercises(path):
     notebook = read(path)
     tried = [(nbformat.v4.new_code_cell(code), start) for code, start in attempts(notebook)]
     notebook.cells += [cell for cell, _ in tried]
-    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": FOLDER}}).execute()
+    NotebookClient(notebook, timeout=30, resources={"metadata": {"path": FOLDER}}).execute()
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)
