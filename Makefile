@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint docs validate bench installs
+.PHONY: demo test lint docs validate soundness bench installs
 
 demo: .venv/run
 	$(BIN)/hme-cvx demo
@@ -22,6 +22,10 @@ docs: .venv/dev
 
 validate: .venv/dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m validation.validate
+
+soundness: .venv/dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m validation.soundness
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m validation.prove_suite
 
 # The two unset variables would pin OpenBLAS to a slower kernel than the processor's own.
 bench: .venv/dev

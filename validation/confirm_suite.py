@@ -1,15 +1,10 @@
-"""The suite's small optima to 25 decimals, by mpmath alone.
-
-Run ``python -m validation.confirm_suite``; ``--write`` stores the optima that the suite ships.
+"""The suite's small optima to 25 decimals, by mpmath alone, to confirm our own proofs.
 
 Nothing here calls our solvers or our certificate. Newton's method follows a smoothed Q′ as the
 smoothing vanishes. Then the exact Q′ at its coefficients, and P′ at their densities, must agree to
 1e-27 while the densities meet every constraint to 1e-28 of each feature's range.
 """
 
-import argparse
-import json
-import sys
 from decimal import Decimal
 from itertools import product
 from typing import NamedTuple
@@ -17,11 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from mpmath import mp, mpf
 
-from hme_cvx.output import whole_file
-from hme_cvx.referee import suite
-from validation.common import ROOT, markdown_table, publish
-
-OPTIMA = ROOT / "hme_cvx" / "referee" / "suite" / "optima.json"
 DECIMALS = 25
 WORKING_DIGITS = 90
 LAST_SMOOTHING = 36  # it falls tenfold this many times
@@ -189,36 +179,3 @@ def _ahead(data: Exact, before, w, mu):
     falling = np.array([abs(now) < abs(then) / 3 for then, now in zip(before, w, strict=True)])
     guess = np.where(falling, w / 10, w)
     return min(w, guess, key=lambda at: data.gibbs(at)[1] + data.smoothed_penalty(at, mu)[0])
-
-
-def main(argv=None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--write", action="store_true", help="store the optima in the package")
-    args = parser.parse_args(argv)
-    rows, optima, wrong = [], {}, []
-    for case in suite.cases():
-        problem, optimum = case.problem, "too large to confirm"
-        if is_small(problem):
-            proof = prove(problem)
-            optima[case.name] = proof.digits
-            optimum = "infeasible" if mp.isinf(proof.lower) else proof.digits
-            stored = args.write or Decimal(proof.digits) == case.optimum
-            if proof.status != case.expected or not stored:
-                wrong.append(f"{case.name}: {proof.status}, {proof.digits}")
-        sizes = problem.n_points, problem.n_features, problem.n_classes, problem.n_groups
-        tests = case.tests.replace("|", r"\|")
-        rows.append([f"`{case.name}`", tests, ", ".join(map(str, sizes)), optimum])
-    if wrong:
-        print("the suite disagrees with mpmath on", *wrong, sep="\n  ")
-        return 1
-    if args.write:
-        with whole_file(OPTIMA) as draft:
-            draft.write_text(json.dumps(optima, indent=1) + "\n", encoding="utf-8")
-    header = ["problem", "what it tests", "points, features, classes, groups", "V*"]
-    summary = f"mpmath confirms {len(optima)} of the {len(rows)} problems.\n\n"
-    publish("suite", summary + markdown_table(header, rows))
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -44,7 +44,7 @@ class Trial:
 
     def __init__(self, seed):
         self.seed, self.problem = seed, hostile_problem(seed)
-        self.counts, self.false = Counter(), []
+        self.counts, self.false, self.adjusted = Counter(), [], {}
         self.as_given = cache(lambda: hme_cvx.prove(self.problem, DIGITS))
 
     def expect(self, holds, what):
@@ -54,7 +54,10 @@ class Trial:
     def oracle(self, certificate):
         if certificate is None or not certificate.is_adjusted:
             return self.as_given()
-        return hme_cvx.prove(adjusted_problem(certificate), DIGITS)
+        key = certificate.adjustments.tobytes(), (certificate.witness.masses > 0).tobytes()
+        if key not in self.adjusted:
+            self.adjusted[key] = hme_cvx.prove(adjusted_problem(certificate), DIGITS)
+        return self.adjusted[key]
 
     def check_certificate(self, certificate, name):
         truth = self.oracle(certificate)
@@ -96,8 +99,9 @@ class Trial:
         if "has no solution" in verdict.summary:
             self.expect(self.as_given().is_infeasible, f"{name}: falsely infeasible")
             return
-        answer, behind = as_submission(problem, fields), None
-        found = measure.measure(problem, answer, TOL)
+        answer, behind, found = as_submission(problem, fields), None, None
+        if verdict.is_adjusted or "direction" in fields or "coef" in fields:
+            found = measure.measure(problem, answer, TOL)  # to learn how the answer was read
         if verdict.is_adjusted:
             is_ours = found.best is not None and found.best.certificate.is_adjusted
             behind = found.best.certificate if is_ours else found.certificate
@@ -105,23 +109,23 @@ class Trial:
         self.expect(
             verdict.lower <= truth.upper and verdict.upper >= truth.lower, f"{name}: bounds"
         )
-        if found.side == "densities" or found.certificate.candidate.support is not None:
-            least, most, is_broken = density_errors(problem, truth, measure.densities_of(found))
-            if found.side != "densities":  # of a limit's coefficients, only the distance is known
-                least, most, is_broken = (
-                    pinsker(problem, truth, measure.densities_of(found), -1),
-                    np.inf,
-                    0,
-                )
+        if "densities" in fields:
+            least, most, is_broken = density_errors(problem, truth, fields["densities"])
+        elif found is not None and found.side == "densities":  # its direction was refused
+            least, most, is_broken = density_errors(problem, truth, found.densities)
+        elif found is not None and found.certificate.candidate.support is not None:
+            # Of a limit's coefficients, only the distance from the optimum is checked.
+            least = pinsker(problem, truth, found.certificate.densities(), -1)
+            most, is_broken = np.inf, False
         else:
             # A pass needs some split of λ to be good. A failure needs every split to be bad.
-            used = found.certificate.candidate if verdict.passed else candidate_of(problem, answer)
+            used = found.certificate.candidate if found else candidate_of(problem, answer)
             least, most = coefficient_errors(truth, behind, exact_parts(problem, used))
             if not verdict.passed and "coef" in fields and np.abs(parts).max() < 1e3:
                 most = min(most, 1e-9 + coefficient_errors(truth, behind, fractions(parts))[1])
-            is_broken = 0
+            is_broken = False
         if verdict.status == "infeasible":
-            self.expect(is_broken or "direction" in fields, f"{name}: falsely infeasible")
+            self.expect(is_broken, f"{name}: falsely infeasible")
         elif verdict.passed:
             self.expect(least <= verdict.error_at_most and not is_broken, f"{name}: false pass")
         else:

@@ -101,6 +101,7 @@ class Space:
         problem = self.problem
         require(table.shape == (problem.n_classes, problem.n_points), "the masses are misshapen")
         require(table.dtype == float and table.min() >= 0, "a mass is negative")
+        require(table.any(axis=1).all(), "a class has no mass")
         require(problem.base is None or not table[~problem.sample_space()].any(), "off the space")
 
         def masses_of(classes: slice) -> Masses:

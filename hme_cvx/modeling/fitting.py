@@ -9,7 +9,7 @@ import numpy as np
 
 import hme_cvx
 from hme_cvx.arrays import Floats, Indices, blocks
-from hme_cvx.errors import InputError
+from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.modeling.features import TermFeatures
 from hme_cvx.modeling.features.candidates import candidates
 from hme_cvx.modeling.groups import Groups
@@ -79,6 +79,15 @@ class Training:
         )
         if solution.direction is not None:
             raise InputError(_why_no_finite_fit(problem, np.vstack(solution.direction)))
+        if solution.proof is not None:  # a model keeps only the rounding of the coefficients
+            rounded = {"class_coef": solution.class_coef, "group_coef": solution.group_coef}
+            error = hme_cvx.prove(problem, solution.proof.digits, answer=rounded).error
+            if error is None or error[1] > self.settings.tol:
+                raise ConvergenceError(
+                    "the optimum needs more digits than a model's coefficients have. "
+                    "Use a larger beta or tol, or fewer kinds of features",
+                    solution,
+                )
         return solution
 
 

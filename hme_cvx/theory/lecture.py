@@ -10,6 +10,7 @@ from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.checks import require
+from hme_cvx.problem.exact import is_single
 from hme_cvx.solution import Solution
 from hme_cvx.theory.densities import expected_log, gibbs_scores, read_densities, with_means_of
 
@@ -37,9 +38,9 @@ def maxent(
     """
     if (means is None) == (samples is None):
         raise InputError("maxent needs either means or samples, and not both")
-    table = checks.as_floats("features", features)
+    table = checks.as_exact("features", features)
     if table.ndim == 1:
-        features = table[:, None]
+        features = table[:, None].astype(np.float32 if is_single(features) else table.dtype)
     build, data = (Problem.from_samples, samples) if means is None else (Problem.from_means, means)
     return solve(build(features, {CLASS_NAME: data}, class_widths=0, base=base), method, tol=tol)
 

@@ -1,4 +1,5 @@
 import re
+from decimal import Decimal
 
 import pytest
 
@@ -27,3 +28,12 @@ def test_one_record_gives_a_limit_and_says_so(capsys):
 def test_bad_options_are_named(option, capsys):
     assert main(["demo", option, "-1"]) == 2
     assert option in capsys.readouterr().err
+
+
+def test_it_ends_with_an_exact_proof(capsys):
+    assert main(["demo"]) == 0
+    lower, upper = (Decimal(line.split()[-1]) for line in capsys.readouterr().out.splitlines()[-2:])
+    assert 0 <= upper - lower <= Decimal("1e-50")
+    assert float(lower) == pytest.approx(
+        hme_cvx.solve(hme_cvx.examples.birds()).objective, abs=1e-8
+    )

@@ -11,7 +11,7 @@ import pytest
 
 from hme_cvx import InputError, solve
 from hme_cvx.referee import suite
-from validation import confirm_suite
+from validation import confirm_suite, prove_suite
 from validation.common import ROOT
 from validation.peers import faulty
 from validation.peers.in_r import r_version
@@ -30,10 +30,13 @@ def test_sequential_update_passes_the_gentle_ones(case):
 
 @pytest.mark.parametrize("case", suite.cases(without="infeasible"), ids=str)
 def test_our_bounds_hold_the_stored_optimum(case):
-    assert (case.optimum is not None) == confirm_suite.is_small(case.problem)
-    if case.optimum is not None:
-        bounds = solve(case.problem).certificate
-        assert Decimal(bounds.lower) <= case.optimum <= Decimal(bounds.upper)
+    bounds = solve(case.problem).certificate
+    assert Decimal(bounds.lower) <= case.optimum <= Decimal(bounds.upper)
+
+
+@pytest.mark.parametrize("case", suite.cases(), ids=str)
+def test_every_case_is_proved_to_the_stored_digits(case):
+    assert prove_suite.optimum_of(case.problem)[0] == case.optimum
 
 
 @pytest.mark.parametrize(
@@ -42,15 +45,16 @@ def test_our_bounds_hold_the_stored_optimum(case):
 def test_mpmath_finds_the_stored_digits(name):
     case = suite.case(name)
     proof = confirm_suite.prove(case.problem)
-    assert (proof.status, Decimal(proof.digits)) == (case.expected, case.optimum)
+    assert proof.status == case.expected
+    assert prove_suite.agree(Decimal(proof.digits), case.optimum)
 
 
 def test_stored_digits_match_closed_forms():
-    with mpmath.workdps(40):
+    with mpmath.workdps(60):
         for name, margins in {"coin": ["0.7"], "independence": ["0.25", "0.625"]}.items():
             shares = [share for p in map(mpmath.mpf, margins) for share in (p, 1 - p)]
             optimum = mpmath.mpf(str(suite.case(name).optimum))
-            assert abs(sum(p * mpmath.log(p) for p in shares) - optimum) < 1e-25
+            assert abs(sum(p * mpmath.log(p) for p in shares) - optimum) < 1e-50
 
 
 def test_the_suite_has_every_kind():

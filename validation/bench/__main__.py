@@ -2,7 +2,7 @@
 
 import argparse
 
-from validation.bench import breadth, growth, peers, robustness
+from validation.bench import breadth, growth, peers, proofs, robustness
 from validation.bench.timing import machine
 from validation.common import DATA, publish
 
@@ -13,13 +13,14 @@ PARTS = {
     "small": peers.small,
     "maxnet": peers.maxnet,
     "cross-validation": peers.cross_validation,
+    "proofs": proofs.proofs,
     "growth": growth.growth,
     "extremes": growth.extremes,
     "rate": growth.rate,
     "breadth": breadth.breadth,
     "robustness": robustness.robustness,
 }
-NEED_DATA = ("narrow", "wide", "conic", "maxnet", "cross-validation")
+NEED_DATA = ("narrow", "wide", "conic", "maxnet", "cross-validation", "proofs")
 
 
 def main():

@@ -20,16 +20,16 @@ SETS = (
 def robustness():
     rows = []
     for name, generator, count, sizes in SETS:
-        steps, failed = [], []
+        steps, failed, extended = [], [], 0
         for seed in range(count):
             try:
-                steps.append(hme_cvx.solve(generator(seed, **sizes)).iterations)
+                solution = hme_cvx.solve(generator(seed, **sizes))
+                steps.append(solution.iterations)
+                extended += solution.proof is not None
             except hme_cvx.ConvergenceError:
                 failed.append(seed)
         seeds = ", ".join(map(str, failed)) or "none"
-        rows.append(
-            [name, f"{len(steps):,} of {count:,}", f"{np.median(steps):.0f}", max(steps), seeds]
-        )
-    return markdown_table(
-        ["problems", "certified", "median steps", "most", "seeds that fail"], rows
-    )
+        certified = f"{len(steps):,} of {count:,}"
+        rows.append([name, certified, extended, f"{np.median(steps):.0f}", max(steps), seeds])
+    header = ["problems", "certified", "in extended precision", "median steps", "most"]
+    return markdown_table([*header, "seeds that fail"], rows)

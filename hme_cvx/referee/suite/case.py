@@ -84,7 +84,7 @@ class Case:
 
     @property
     def optimum(self) -> Decimal | None:
-        """V* to 25 decimals, for the small problems; infinite for an infeasible one."""
+        """V* to 50 decimals, from an exact proof; infinite for an infeasible problem."""
         return Decimal(_optima()[self.name]) if self.name in _optima() else None
 
     def run(self, solver: Solver, tol: float = DEFAULT_TOL, *, explain: bool = True) -> Verdict:
