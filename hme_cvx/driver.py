@@ -13,14 +13,14 @@ import numpy as np
 from hme_cvx.arrays import Floats, frozen
 from hme_cvx.certificate import check
 from hme_cvx.certificate.witness import Candidate
-from hme_cvx.errors import ConvergenceError, InputError, StalledError
+from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError, StalledError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Direction, Request
 from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.solution import Solution, Step
 from hme_cvx.threads import one_thread
 from hme_cvx.witness.corrections import nearly_implied
-from hme_cvx.witness.face import Face, find_face, infeasible, refuse_out_of_range
+from hme_cvx.witness.face import Face, find_face, infeasible, is_rising, refuse_out_of_range
 from hme_cvx.witness.search import best_certificate
 
 Method = Literal["newton", "primal", "dual", "sequential"]
@@ -138,7 +138,9 @@ def in_extended_precision(problem: Problem, tol: float, near: Solution | None) -
     from hme_cvx.witness.extended import find_proof
 
     found = find_proof(problem, max(ceil(2 - log10(tol + 10.0**-MOST_DIGITS)), 8), warm_start(near))
-    proof, parts = found.proof, found.proof.parts.astype(float)
+    proof, parts = found.proof, found.proof.rounded_parts
+    if parts is None:
+        raise ConvergenceError("the coefficients are too large for doubles; use prove")
     if proof.is_infeasible:
         error = infeasible(problem, parts, proof.slope)
         error.proof = proof
@@ -208,6 +210,10 @@ def _run(
                 raise StalledError("It can get no further in double precision.")
     except ConvergenceError as error:
         failure = error
+    except InfeasibleError as error:
+        if is_rising(problem, error.direction):
+            raise
+        failure = ConvergenceError("The support that was guessed for a limit is too small.")
     if best is None:
         raise type(failure)(f"method {method!r} gave no answer. {failure}".strip())
     if history:

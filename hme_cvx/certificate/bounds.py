@@ -28,6 +28,16 @@ def check(problem: Problem, candidate: Candidate, witness: Witness | Proof) -> C
     """
     if isinstance(witness, Proof):
         return _from_proof(problem, candidate, witness)
+    by_row, by_class = problem.widths.shape, problem.means.shape
+    by_point = problem.n_classes, problem.n_points
+    tables = [
+        *((table, by_row, float) for table in (candidate.parts, witness.parts)),
+        *((table, by_class, float) for table in (candidate.coef, witness.coef)),
+        *((table, by_point, float) for table in (candidate.densities, witness.masses)),
+        (candidate.support, by_point, bool),
+    ]
+    if any(x is not None and (x.shape != shape or x.dtype != kind) for x, shape, kind in tables):
+        raise CertificateError("a table of the answer or the witness has the wrong shape or type")
     with np.errstate(all="ignore"):
         return _in_double_precision(problem, candidate, witness)
 
@@ -152,8 +162,9 @@ def _strays(space: Space, candidate: Candidate, below: _Dual, own: _Dual) -> Flo
 def _from_proof(problem: Problem, candidate: Candidate, proof: Proof) -> Certificate:
     """The proof's bounds, for the proof's own densities and the rounding of its coefficients."""
     proof = Proof.check(problem, proof.fields)
-    assert proof.exact_densities is not None
-    parts, densities = proof.parts.astype(float), proof.exact_densities.astype(float)
+    if proof.exact_densities is None or (parts := proof.rounded_parts) is None:
+        raise CertificateError("the proof has no densities and coefficients to round")
+    densities = proof.exact_densities.astype(float)
     candidate = Candidate(frozen(parts), None, candidate.support, frozen(densities))
     return replace(
         check(problem, candidate, Witness(parts, densities, centred=True)),

@@ -1,27 +1,33 @@
 """Verify a proof about a hierarchical maximum entropy problem, with the standard library alone.
 
-    python checker.py problem.json proof.json
+Usage: python checker.py PROBLEM PROOF. Exits with 0 if valid, 1 if invalid, 2 for a bad problem.
 
-The problem is V* = min Σ c(y) Σ p ln(p / q0), over densities p whose residuals r meet the
-constraints. By weak duality, the dual objective Q′ at any coefficients is at most V*, and the
-objective P′ at any feasible densities is at least V*. A proof gives such coefficients and
-densities. This file evaluates both in fractions, and rounds each exp, ln and sqrt outwards.
-It prints the bounds, and exits with 0 for a valid proof, 1 for an invalid one, 2 for a bad problem.
+The problem is V* = min Σ c(y) Σ p ln(p / q0) over a density p for each class y. A class's residual
+r is its features' mean under p less its given mean a, and a group's is an average of its members'.
+Widths limit each r: |r| ≤ β for a box, and ‖r / β‖ ≤ 1 for a ball or an ellipsoid. Gaussian widths
+add c r² / 2β to the objective instead. By weak duality, the dual objective Q′ at any coefficients
+is at most V*, and the objective P′ at any feasible densities is at least V*. A proof gives both,
+and this file evaluates them in fractions, with every exp, ln and sqrt rounded to weaken the bound.
 """
 
 import json
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
-from math import ceil, floor, inf, lcm
+from math import ceil, floor, inf, isqrt, lcm
 from operator import mul
+from pathlib import Path
 from typing import Any
 
+# These limits keep the work in bounds. A proof's truth does not depend on them.
 MAX_BYTES, MAX_DIGITS, MAX_NUMERAL, MAX_BITS, MAX_WORK = 2**28, 2000, 40_000, 2**17, 2 * 10**9
 NUMERAL = re.compile(r"[-+]?(\d+/0*[1-9]\d*|(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?)", re.ASCII)
+FIELDS = """$schema format version name description notes constraint feature_names features classes
+counts importance means variances samples first_row groups membership class_widths group_widths base
+single_features single_means"""
 FAULTS = (ValueError, ArithmeticError, LookupError, TypeError, AttributeError, RecursionError)
 Table = list[list[Any]]
 
@@ -41,11 +47,10 @@ def number(cell: Any) -> Fraction:
     return Fraction(Decimal(top)) / int(Decimal(bottom)) if bottom else Fraction(Decimal(top))
 
 
-def table(fields: Any, key: str, n_rows: int, n_columns: int) -> Table:
-    rows = fields.get(key, [])
+def table(name: str, rows: Any, n_rows: int, n_columns: int, may_be_inf: bool = False) -> Table:
     fits = len(rows) == n_rows and all(type(row) is list and len(row) == n_columns for row in rows)
-    require(fits, f"{key} must be {n_rows} lists of {n_columns} numbers")
-    return [[inf if x == "Inf" and "widths" in key else number(x) for x in row] for row in rows]
+    require(fits, f"{name} must be {n_rows} lists of {n_columns} numbers")
+    return [[inf if may_be_inf and x == "Inf" else number(x) for x in row] for row in rows]
 
 
 def dot(first: Sequence[Any], second: Sequence[Any]) -> Any:
@@ -74,52 +79,54 @@ class Problem:
     """A problem file as exact numbers. A *row* is a class or a group; classes come first."""
 
     def __init__(self, fields: Any) -> None:
-        require(fields.get("version", 1) in (1, 2) and "layout" not in fields, "unknown form")
+        require(set(fields) <= set(FIELDS.split()), "it has a field that is not known here")
+        require(fields.get("version", 1) in (1, 2), "its version is unknown")
         self.fields, self.family = fields, fields.get("constraint", "box")
         require(self.family in ("box", "gaussian", "ball", "ellipsoid"), "unknown constraint")
         Y, K = len(fields["classes"]), len(fields.get("groups", []))
         N, F = len(fields["features"]), len(fields["feature_names"])
         self.n_classes, self.n_groups, self.n_points, self.n_features = Y, K, N, F
-        self.max_bits = min(MAX_BITS, MAX_WORK // (Y * N))
-        self.widths = table(fields, "class_widths", Y, F) + table(fields, "group_widths", K, F)
+        self.widths = table("class_widths", fields["class_widths"], Y, F, may_be_inf=True)
+        self.widths += table("group_widths", fields.get("group_widths", []), K, F, may_be_inf=True)
         counts = fields.get("counts", [1] * Y)
-        counts = list(map(len, fields["samples"])) if "samples" in fields else counts
-        key = "counts and importance"
-        m, c = table({key: [counts, fields.get("importance", counts)]}, key, 2, Y)
+        if "samples" in fields:
+            counts = [len(records) for records in fields["samples"] if type(records) is list]
+        m, c = table("counts and importance", [counts, fields.get("importance", counts)], 2, Y)
         require(min(c) > 0 and min(map(min, [m, *self.widths])) >= 0, "a weight is negative")
-        groups = [[y for y in range(Y) if row[y]] for row in table(fields, "membership", K, Y)]
+        membership = table("membership", fields.get("membership", []), K, Y)
+        groups = [[y for y in range(Y) if row[y]] for row in membership]
         rows, scale = [[y] for y in range(Y)] + groups, sum(c)
         self.importance = [sum(c[y] for y in row) / scale for row in rows]
         # Each row's members and their shares of its records. Without records it has none.
         totals = [sum(m[y] for y in row) for row in rows]
         self.shares = [{y: m[y] / totals[k] for y in row if m[y]} for k, row in enumerate(rows)]
 
-    def whole(self, values: Sequence[Fraction]) -> tuple[list[int], int]:
+    def whole(self, values: Sequence[Fraction], bits: int = MAX_BITS) -> tuple[list[int], int]:
         """Whole numbers and their common denominator, which are much quicker than fractions."""
-        common, complaint = 1, f"a common denominator needs over {self.max_bits} bits"
+        common, bits = 1, min(bits, MAX_BITS, MAX_WORK // (self.n_classes * self.n_points))
         for denominator in {value.denominator for value in values}:
             common = lcm(common, denominator)
-            require(common.bit_length() <= self.max_bits, complaint)
+            require(common.bit_length() <= bits, f"a common denominator needs over {bits} bits")
         tops = [value.numerator * (common // value.denominator) for value in values]
-        require(max(map(int.bit_length, tops)) <= self.max_bits, complaint)
+        require(max(map(int.bit_length, tops)) <= bits, f"a numerator needs over {bits} bits")
         return tops, common
 
     @cached_property
     def columns(self) -> list[tuple[list[int], int]]:
-        features = table(self.fields, "features", self.n_points, self.n_features)
+        features = table("features", self.fields["features"], self.n_points, self.n_features)
         return [self.whole(column) for column in zip(*features, strict=True)]
 
     @cached_property
     def base(self) -> Table:
         given = self.fields.get("base", [[1] * self.n_points])
-        rows = table({"base": given}, "base", self.n_classes if given[1:] else 1, self.n_points)
+        rows = table("base", given, 1 if len(given) == 1 else self.n_classes, self.n_points)
         require(all(min(row) >= 0 and any(row) for row in rows), "base is negative, or all 0")
-        return rows if given[1:] else rows * self.n_classes
+        return rows * self.n_classes if len(rows) == 1 else rows
 
     @cached_property
     def means(self) -> Table:
         if "samples" not in self.fields:
-            return table(self.fields, "means", self.n_classes, self.n_features)
+            return table("means", self.fields["means"], self.n_classes, self.n_features)
         first, means = self.fields["first_row"], []
         place = {first + x: x for x in range(self.n_points)}
         for records in self.fields["samples"]:
@@ -139,7 +146,7 @@ class Problem:
     def scores(self, y: int, coef: list[Fraction]) -> tuple[dict[int, int], int, Fraction]:
         """λ·(f − a) on class y's points, as top + score / denominator with the best score 0."""
         scaled = [v / d for v, (_, d) in zip(coef, self.columns, strict=True)]
-        tops, denominator = self.whole(scaled)
+        tops, denominator = self.whole(scaled, isqrt(10**12 // (self.n_classes * self.n_points)))
         points = zip(*(f for f, _ in self.columns), strict=True)
         scores = {x: dot(tops, point) for x, point in enumerate(points) if self.base[y][x]}
         best = max(scores.values())
@@ -147,7 +154,7 @@ class Problem:
         return {x: score - best for x, score in scores.items()}, denominator, top
 
     def penalty(self, parts: Table, rounding: Rounding, far: bool = False) -> Any:
-        """What Q′ subtracts, or if ``far``, the rate at which that grows along ``parts``."""
+        """What Q′ subtracts, or if ``far``, its rate of growth. A width of 0 costs nothing."""
         total: Any = Fraction(0)
         for part, widths, c in zip(parts, self.widths, self.importance, strict=True):
             used = [(abs(v), width) for v, width in zip(part, widths, strict=True) if v and width]
@@ -162,7 +169,7 @@ class Problem:
         return total
 
     def dual(self, parts: Table, way: Rounding) -> Any:
-        """Q′ = −penalty − Σ c ln Σ q0 exp(λ·(f − a)), or less if ``way`` is up, or else more."""
+        """Q′ = −(penalty + Σ c ln Σ q0 exp(λ·(f − a))), with the bracket rounded ``way``."""
         loss: Any = Fraction(0)
         for y, coef in enumerate(self.coef(parts)):
             scores, denominator, top = self.scores(y, coef)
@@ -208,15 +215,15 @@ class Problem:
                 require(size <= 1, f"the masses break a constraint of row {k}")
         return total
 
-    def primal(self, masses: Table, up: Rounding) -> Any:
-        """At least P′, for masses that meet every constraint."""
+    def primal(self, masses: Table, way: Rounding) -> Any:
+        """P′ rounded ``way``, for masses that meet every constraint."""
         value = self.cost(self.residuals(masses))
         for row, base, c in zip(masses, self.base, self.importance[: self.n_classes], strict=True):
             # Σ p ln(p / q0) = Σ mass ln(mass / q0) / total − ln total
-            logs = [up.log(one / q0) if one else 0 for one, q0 in zip(row, base, strict=True)]
+            logs = [way.log(one / q0) if one else 0 for one, q0 in zip(row, base, strict=True)]
             mass, denominator = self.whole(row)
-            weighted = Fraction(up.of(dot(mass, logs) / Fraction(sum(mass))))
-            value += c * (weighted + up.log(Fraction(denominator, sum(mass))))
+            weighted = Fraction(way.of(dot(mass, logs) / Fraction(sum(mass))))
+            value += c * (weighted + way.log(Fraction(denominator, sum(mass))))
         return value
 
 
@@ -231,12 +238,13 @@ def verify(problem: Problem, proof: Any) -> dict[str, Decimal]:
     up, down = Rounding(digits, True), Rounding(digits, False)
 
     def parts(fields: Any) -> Table:
-        return table(fields, "class_coef", Y, F) + table(fields, "group_coef", K, F)
+        own, shared = fields["class_coef"], fields.get("group_coef", [])
+        return table("class_coef", own, Y, F) + table("group_coef", shared, K, F)
 
     if "masses" not in proof:
         require(problem.slope(parts(proof), up) > 0, "no masses, and no proof that none exist")
         return {"lower": Decimal(inf), "upper": Decimal(inf)}
-    masses, answer = table(proof, "masses", Y, N), proof.get("answer", {})
+    masses, answer = table("masses", proof["masses"], Y, N), proof.get("answer", {})
     upper, lower = problem.primal(masses, up), problem.dual(parts(proof), up)
     require(lower != -inf, "a constraint of infinite width has a coefficient")
     require(number(proof.get("lower", lower)) <= lower, "the stated lower bound is not proved")
@@ -247,11 +255,12 @@ def verify(problem: Problem, proof: Any) -> dict[str, Decimal]:
         found |= {"error_lower": max(lower - high, 0), "error_upper": upper - low}
     if "masses" in answer:  # its distance is the largest total variation from the optimum
         ends = []
-        for y, rows in enumerate(zip(masses, table(answer, "masses", Y, N), strict=True)):
-            (p, _), (q, _) = map(problem.whole, rows)
+        for y, row in enumerate(table("the answer's masses", answer["masses"], Y, N)):
+            (p, _), (q, _) = problem.whole(masses[y]), problem.whole(row)
             require(min(q) >= 0, "the answer has a negative mass")
             s, t = sum(p), sum(q)
             apart = Fraction(sum(abs(a * t - b * s) for a, b in zip(p, q, strict=True)), 2 * s * t)
+            # Feasible p has Σ c KL(p ‖ p*) ≤ upper − lower, and Pinsker's inequality does the rest.
             pinsker = up.root((upper - lower) / (2 * problem.importance[y]))
             ends.append((max(apart - pinsker, 0), apart + pinsker))
         found["distance_lower"], found["distance_upper"] = map(max, zip(*ends, strict=True))
@@ -264,33 +273,24 @@ def outwards(value: Any, places: int, up: bool) -> Decimal:
 
 
 def load(path: str, most: float = MAX_BYTES) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        require(len(dict(pairs)) == len(pairs), "a field is given twice")
-        return dict(pairs)
-
-    with open(path, "rb") as file:
-        require(file.seek(0, 2) <= most, f"the file is over {most} bytes")
-        file.seek(0)
-        return json.loads(file.read(), parse_int=float, object_pairs_hook=without_repeats)
-
-
-def cause(error: Exception) -> str:
-    return f"{error} is missing" if isinstance(error, KeyError) else str(error)[:300]
+    require(Path(path).stat().st_size <= most, f"the file is over {most} bytes")
+    return json.loads(Path(path).read_bytes(), parse_int=float)
 
 
 def read_problem(path: str) -> Problem:
     problem = Problem(load(path, inf))
-    require(problem.columns and problem.means and problem.base, "the problem is empty")
+    _ = problem.columns, problem.means, problem.base  # read now, so that a fault is the problem's
     return problem
 
 
-def main(problem_path: str, proof_path: str, read: Callable[[str], Problem] = read_problem) -> int:
+def main(problem_path: str, proof_path: str, problem: Problem | None = None) -> int:
     path, status = problem_path, 2
     try:
-        problem, path, status = read(path), proof_path, 1
+        problem = problem or read_problem(path)
+        path, status = proof_path, 1
         bounds = verify(problem, load(path))
     except (OSError, *FAULTS) as error:
-        print(f"{path!a} is refused: {cause(error)}", file=sys.stderr)
+        print(f"{path!a} is refused: {type(error).__name__}: {error}"[:500], file=sys.stderr)
         return 2 if isinstance(error, OSError) else status
     print(json.dumps({name: f"{value:f}" for name, value in bounds.items()}))
     return 0

@@ -118,11 +118,13 @@ def _moved(
 ) -> _Change | None:
     """The change that puts the first entries' residuals where they are to be held."""
     problem, rank = rules.problem, len(one.basis)
+    is_aligned = one.rows.shape == one.columns.shape == one.sides.shape == (len(one.rows),)
+    require(is_aligned and rank <= len(one.rows), "the entries are misshapen")
     require(np.isin(one.sides, (-1, 0, 1)).all(), "a side is not −1, 0 or 1")
     require(problem.records is None or not one.sides.any(), "records are never at an edge")
     if not rank:
         return None
-    require(one.basis.shape == (rank, rank), "the basis is not square")
+    require(one.basis.shape == (rank, rank) and one.basis.dtype == float, "the basis is misshapen")
     require(np.diff(one.pairs, prepend=-1).min() > 0, "the pairs are not in increasing order")
     rows, columns, sides = one.rows[:rank], one.columns[:rank], one.sides[:rank]
     classes, points = np.divmod(one.pairs, problem.n_points)
@@ -172,7 +174,7 @@ def _matched(rules: Constraints, masses: Floats, total: Ball, one: Match) -> _Ch
     values = problem.features.as_given(one.columns, np.concatenate([points, records])).T.tolist()
     cells = np.array([cell_of.setdefault(tuple(point), len(cell_of)) for point in values])
     cells, recorded = cells[: len(points)], cells[len(points) :]
-    require(recorded.max() <= cells.max(), "a record is unlike every point that has mass")
+    require(set(recorded) == set(cells), "the records are unlike the points that have mass")
     order = cells.argsort(kind="stable")
     present = exact(masses[points[order]]).sums(np.bincount(cells)) / total
     wanted = Ball.rounded(np.bincount(recorded, minlength=len(cell_of)) / len(records))

@@ -75,7 +75,8 @@ class Proof:
         try:
             found = checker.verify(exact or exactly(problem), fields)
         except checker.FAULTS as error:
-            raise InputError(f"the proof is invalid: {checker.cause(error)}") from None
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise InputError(f"the proof is invalid: {cause}") from None
         error_bounds, distance = (
             (found[f"{name}_lower"], found[f"{name}_upper"]) if f"{name}_lower" in found else None
             for name in ("error", "distance")
@@ -112,6 +113,11 @@ class Proof:
     def parts(self) -> Exact:
         """``class_coef`` stacked on ``group_coef``, as exact fractions."""
         return _fractions([*self.fields["class_coef"], *self.fields.get("group_coef", [])])
+
+    @property
+    def rounded_parts(self) -> Floats | None:
+        """``parts`` as doubles, or None if they are too large to compute with."""
+        return self.parts.astype(float) if abs(self.parts).max() < 1e250 else None
 
     @cached_property
     def exact_densities(self) -> Exact | None:

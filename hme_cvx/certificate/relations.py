@@ -18,7 +18,7 @@ from hme_cvx.problem.exact import LARGEST_WHOLE, fractions
 
 ULPS = 16
 SINGLE = 2**29  # a unit in the last place of single precision, in those of double precision
-MATERIAL = 2**-10  # a relation may err by at most this share of its largest rounded term
+MATERIAL = 2**-10  # a relation may err by at most this share of the numbers that were rounded
 
 
 class BrokenRelationError(InvalidWitnessError):
@@ -77,6 +77,8 @@ def relaxation(
     if not miss <= ULPS * int(unit) * float(np.spacing(largest)):
         raise BrokenRelationError(nextafter(float(miss), 0) * (1 if low > 0 else -1))
     excess = max(high, -low) - widths[-1]
+    own_size = problem.features.magnitudes + abs(problem.features.origin)
+    require(excess <= MATERIAL * (own_size[columns[-1]] + widths[-1]), "a relation is mostly error")
     return nextafter(float(excess), inf) if excess > 0 else 0.0
 
 

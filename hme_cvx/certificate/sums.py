@@ -99,8 +99,7 @@ class Space:
     def of_table(self, table: Floats) -> Sums:
         """For the densities in proportion to the rows of ``table``."""
         problem = self.problem
-        require(table.shape == (problem.n_classes, problem.n_points), "the masses are misshapen")
-        require(table.dtype == float and table.min() >= 0, "a mass is negative")
+        require(table.min() >= 0, "a mass is negative")
         require(table.any(axis=1).all(), "a class has no mass")
         require(problem.base is None or not table[~problem.sample_space()].any(), "off the space")
 
@@ -149,7 +148,7 @@ class Space:
     def _scores(self, classes: slice, coef: Ball, used: Rows) -> tuple[Floats, Floats]:
         """At least λ·f at every point for every λ in ``coef``, and the slack that ensures it."""
         mid, rad = coef.mid[classes][:, used], coef.rad[classes][:, used]
-        slack = (rad + gamma(mid.shape[1] + 3) * abs(mid)) * GROW
+        slack = (rad + gamma(mid.shape[1] + 3) * abs(mid)) * GROW + TINY * (mid != 0)
         scores = np.empty((len(mid), self.problem.n_points))
         for rows in blocks(self.problem.n_points, max(mid.shape)):
             values = self._columns(classes, used, rows)

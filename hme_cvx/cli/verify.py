@@ -23,15 +23,12 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.proof is None:
         raise InputError("verify needs a problem file and a proof file, or --source")
-    return checker.main(args.problem, args.proof, _read)
-
-
-def _read(path: str) -> checker.Problem:
+    problem = read_problem(args.problem)  # our reader refuses more mistakes, and names them
     try:
-        return checker.read_problem(path)
+        exact = checker.read_problem(args.problem)
     except checker.FAULTS:
-        problem = exactly(read_problem(path))
-    print(
-        "note: the checker does not read this form of problem, so hme-cvx read it", file=sys.stderr
-    )
-    return problem
+        print(
+            "note: the lone checker cannot read this problem, so hme-cvx read it", file=sys.stderr
+        )
+        exact = exactly(problem)
+    return checker.main(args.problem, args.proof, exact)

@@ -50,6 +50,10 @@ def exact_number(cell: Any) -> Fraction | float:
         value = Fraction(text)
     elif isinstance(cell, Integral | Rational):
         value = Fraction(int(cell.numerator), int(cell.denominator))
+    elif isinstance(cell, np.longdouble) and np.isfinite(cell):
+        value = Fraction(*cell.as_integer_ratio())
+    elif isinstance(cell, Decimal | str) and len(str(cell)) > _LONGEST_NUMERAL:
+        raise ValueError(f"an exact number may have at most {_LONGEST_NUMERAL} characters")
     else:
         return float(cell)
     nearest = float(value)
@@ -63,14 +67,15 @@ def exact_number(cell: Any) -> Fraction | float:
 def exact_table(value: Any) -> Exact:
     """``value`` as doubles if they lose nothing, and otherwise as an exact table."""
     plain = np.asarray(value)
-    if plain.dtype.kind in "biuf":
+    if plain.dtype.kind in "biuf" and plain.dtype.itemsize <= 8:
         doubles = np.asarray(plain, dtype=float)
         has_no_integers = isinstance(value, np.ndarray) and plain.dtype.kind == "f"
         if has_no_integers or not (np.abs(doubles) >= LARGEST_WHOLE).any():
             return doubles
-    elif plain.dtype.kind not in "OU":
+    elif plain.dtype.kind not in "OUf":
         return np.asarray(value, dtype=float)
-    cells = np.asarray(value, dtype=object)
+    # A data frame merges its columns into doubles unless it is converted first.
+    cells = np.asarray(value.astype(object) if hasattr(value, "iloc") else value, dtype=object)
     listed = [np.nan if cell is None else exact_number(cell) for cell in cells.flat]
     is_rounded = any(isinstance(cell, Fraction) for cell in listed)
     return np.array(listed, dtype=object if is_rounded else float).reshape(cells.shape)

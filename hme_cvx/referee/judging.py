@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hme_cvx.certificate import Proof
 from hme_cvx.certificate.bounds import refuse_if_crossed
 from hme_cvx.driver import is_small
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
@@ -143,6 +144,8 @@ def _of_measure(problem: Problem, answer: Submission, found: Measure, tol: float
 
 def _finding(found: Measure, tol: float) -> tuple[Status, str]:
     subject, allowed = f"the {found.side}", f"(tolerance {tol:g})"
+    if isinstance(found.certificate.witness, Proof):
+        subject += " in its proof"
     low, high = found.violation
     if low > tol:
         return "infeasible", f"the densities break a constraint by {low:.3g} {allowed}"
@@ -159,6 +162,6 @@ def _finding(found: Measure, tol: float) -> tuple[Status, str]:
         return "optimal", within
     emptied = int((found.best.problem.sample_space() & ~found.best.support).sum())
     return "limit", (
-        f"{within}. No finite coefficients attain it: the constraints force {emptied:,} of the "
-        "probabilities to 0"
+        f"{within}. To within rounding it is a limit, which no finite coefficients attain: the "
+        f"constraints force {emptied:,} of the probabilities to 0"
     )

@@ -79,8 +79,10 @@ def measure(problem: Problem, answer: Submission, tol: float) -> Measure:
     found = _of_coefficients(problem, answer, given, tol)
     if answer.densities is None or given is None or not found.passes(tol):
         return found
+    from scipy.special import rel_entr
+
     # Coefficients within tol allow this much in their densities, so their own may be as far off.
-    alike = _pinsker(problem, distances(given, densities_of(found))) <= tol
+    alike = problem.importance @ rel_entr(given, densities_of(found)).sum(axis=1) <= tol
     if alike and misfit(problem, answer.densities).max() <= tol:
         return found
     return _of_densities(problem, answer.densities, tol)

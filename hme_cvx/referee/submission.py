@@ -70,6 +70,8 @@ class Submission:
             return None
         if proof.exact_densities is None:
             return proof
+        if proof.rounded_parts is None:
+            return None
         for name in ("coef", "class_coef", "group_coef", "densities"):
             table = getattr(self, name)
             if table is not None:

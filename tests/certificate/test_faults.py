@@ -11,8 +11,10 @@ import pytest
 from hme_cvx import CertificateError, ConvergenceError, Problem, certify, prove, solve
 from hme_cvx.certificate import check, sums
 from hme_cvx.certificate.ball import FUNCTION_UNITS, UNIT, Ball
+from hme_cvx.certificate.bounds import least_slope
 from hme_cvx.certificate.constraints import Constraints
-from hme_cvx.certificate.witness import Correction, Match
+from hme_cvx.certificate.relations import relaxation
+from hme_cvx.certificate.witness import Candidate, Correction, InvalidWitnessError, Match, Witness
 from hme_cvx.modeling.features import Kind, Term, TermFeatures, Terms
 from hme_cvx.modeling.variables import Variable
 from hme_cvx.problem import DenseFeatures
@@ -231,3 +233,53 @@ def test_a_ball_holds_the_exact_result(operation, seed):
         assert (abs(fractions(ball.mid) - exact) <= fractions(ball.rad)).all()
     runs = found.sums(np.array([1, found.mid.shape[1] - 1]))
     assert abs(Fraction(runs.mid[0, 1]) - truth[0, 1:].sum()) <= runs.rad[0, 1]
+
+
+def test_infeasibility_on_a_wrongly_guessed_support_is_not_believed():
+    faces = np.arange(1.0, 7)
+    problem = Problem.from_means(
+        np.c_[faces, faces % 2], [6 - 2e-12, 0], class_widths=[[0, 0.5]], constraint="ellipsoid"
+    )
+    assert_true(solve(problem).certificate, prove(problem, 30).lower)
+    assert not judge(problem, status="infeasible").passed
+
+
+def test_a_misshapen_witness_is_refused():
+    problem, zeros = suite.case("no-groups").problem, np.zeros((3, 3))
+    with pytest.raises(CertificateError, match="wrong shape"):
+        check(problem, Candidate(zeros), Witness(zeros, coef=np.ones((1, 3))))
+
+
+def test_huge_coefficients_cannot_pass_off_a_feature_as_rounding():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 2, 12).astype("f4")
+    features = np.c_[x, x * np.float32(0.1), (x > 1.5).astype("f4")]
+    problem = Problem.from_samples(features, {"a": range(5)}, class_widths=0)
+    coef = np.array([-(10**8) * Fraction(float(np.float32(0.1))), 10**8], dtype=object)
+    entries = np.zeros(3, dtype=int), np.arange(3), np.zeros(3, dtype=int)
+    with pytest.raises(InvalidWitnessError, match="mostly error"):
+        relaxation(problem, entries, coef, np.ones((1, 12), dtype=bool), np.ones((1, 3)))
+
+
+def test_good_coefficients_do_not_carry_densities_that_are_not_theirs():
+    problem = Problem.from_means(
+        np.arange(1.0, 7)[:, None], [4.5], class_widths=0, base=[1e-300] + [1] * 5
+    )
+    best = solve(problem)
+    moved = (1 - 6e-4) * best.densities + 6e-4 * np.eye(6)[0]
+    assert judge(problem, coef=best.coef, densities=best.densities).passed
+    assert not judge(problem, coef=best.coef, densities=moved).passed
+
+
+def test_a_direction_with_subnormal_parts_proves_nothing_false():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        x, y, z = rng.integers(2**20, 2**21, 3)
+        points = np.array(
+            [[0, z * a, z * b, -x * a - y * b] for a, b in rng.integers(2**27, 2**28, (2, 2))]
+        )
+        features = np.vstack([points, -points.sum(axis=0)]) * 2.0**200
+        problem = Problem.from_means(
+            features, [0] * 4, class_widths=0
+        )  # met by the uniform density
+        assert least_slope(problem, np.array([[1, x * 5e-324, y * 5e-324, z * 5e-324]])) <= 0

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import mpmath
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -102,6 +103,17 @@ def test_whole_numbers_past_the_doubles_stay_exact():
     problem = Problem.from_means(np.array([[2**60], [2**60 + 3]]), [2**60 + 1], class_widths=0)
     assert_encloses(prove(problem), negentropy("1/3", "2/3"))
     assert solve(problem).densities[0] == pytest.approx([2 / 3, 1 / 3], abs=1e-6)
+
+
+def test_whole_numbers_stay_exact_beside_a_column_of_floats():
+    frame = pd.DataFrame({"time": 2**60 + np.arange(3), "other": 0.5})
+    assert_encloses(prove(Problem.from_samples(frame, {"a": [2]}, class_widths=0)), 0)
+
+
+def test_the_checker_refuses_a_problem_with_a_misspelt_field():
+    fields = json.loads((KEPT / "v2-problem.json").read_bytes())
+    with pytest.raises(ValueError, match="not known"):
+        checker.Problem(fields | {"Base": [[1, 2, 3, 4]]})
 
 
 def test_a_limit_has_exact_zeros():
