@@ -13,7 +13,6 @@ and this file evaluates them in fractions, with every exp, ln and sqrt rounded t
 import json
 import re
 import sys
-from collections.abc import Sequence
 from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -48,12 +47,16 @@ def number(cell: Any) -> Fraction:
 
 
 def table(name: str, rows: Any, n_rows: int, n_columns: int, may_be_inf: bool = False) -> Table:
-    fits = len(rows) == n_rows and all(type(row) is list and len(row) == n_columns for row in rows)
-    require(fits, f"{name} must be {n_rows} lists of {n_columns} numbers")
+    sizes = type(rows) is list and [type(row) is list and len(row) for row in rows]
+    require(sizes == [n_columns] * n_rows, f"{name} must be {n_rows} lists of {n_columns} numbers")
     return [[inf if may_be_inf and x == "Inf" else number(x) for x in row] for row in rows]
 
 
-def dot(first: Sequence[Any], second: Sequence[Any]) -> Any:
+def only(fields: Any, known: str) -> None:
+    require(not (others := set(fields) - set(known.split())), f"the fields {others!a} are unknown")
+
+
+def dot(first: Any, second: Any) -> Any:
     return sum(map(mul, first, second))
 
 
@@ -62,7 +65,7 @@ class Rounding(Context):
 
     def __init__(self, digits: int, up: bool) -> None:
         super().__init__(digits + 10, ROUND_CEILING if up else ROUND_FLOOR, Emin=-9999, Emax=99999)
-        # exp, ln and sqrt round to nearest whatever the context says, so step one further.
+        # exp and ln round to nearest whatever the context says, so step one further.
         self.widen = self.next_plus if up else self.next_minus
 
     def of(self, value: Fraction) -> Decimal:
@@ -72,14 +75,15 @@ class Rounding(Context):
         return Fraction(self.widen(self.ln(self.of(value)))) if value != 1 else Fraction(0)
 
     def root(self, value: Any) -> Fraction:
-        return Fraction(self.widen(self.sqrt(self.of(value)))) if value else Fraction(0)
+        unit = 10**self.prec
+        return Fraction(isqrt(floor(value * unit**2)) + (self.rounding == ROUND_CEILING), unit)
 
 
 class Problem:
     """A problem file as exact numbers. A *row* is a class or a group; classes come first."""
 
     def __init__(self, fields: Any) -> None:
-        require(set(fields) <= set(FIELDS.split()), "it has a field that is not known here")
+        only(fields, FIELDS)
         require(fields.get("version", 1) in (1, 2), "its version is unknown")
         self.fields, self.family = fields, fields.get("constraint", "box")
         require(self.family in ("box", "gaussian", "ball", "ellipsoid"), "unknown constraint")
@@ -92,7 +96,7 @@ class Problem:
         if "samples" in fields:
             counts = [len(records) for records in fields["samples"] if type(records) is list]
         m, c = table("counts and importance", [counts, fields.get("importance", counts)], 2, Y)
-        require(min(c) > 0 and min(map(min, [m, *self.widths])) >= 0, "a weight is negative")
+        require(min(c) > 0 and min(map(min, [m, *self.widths])) >= 0, "a count or width is below 0")
         membership = table("membership", fields.get("membership", []), K, Y)
         groups = [[y for y in range(Y) if row[y]] for row in membership]
         rows, scale = [[y] for y in range(Y)] + groups, sum(c)
@@ -101,7 +105,7 @@ class Problem:
         totals = [sum(m[y] for y in row) for row in rows]
         self.shares = [{y: m[y] / totals[k] for y in row if m[y]} for k, row in enumerate(rows)]
 
-    def whole(self, values: Sequence[Fraction], bits: int = MAX_BITS) -> tuple[list[int], int]:
+    def whole(self, values: Any, bits: int = MAX_BITS) -> tuple[list[int], int]:
         """Whole numbers and their common denominator, which are much quicker than fractions."""
         common, bits = 1, min(bits, MAX_BITS, MAX_WORK // (self.n_classes * self.n_points))
         for denominator in {value.denominator for value in values}:
@@ -231,6 +235,8 @@ def verify(problem: Problem, proof: Any) -> dict[str, Decimal]:
     """The bounds that ``proof`` establishes. Raises one of ``FAULTS`` if it is invalid."""
     require(type(proof) is dict and proof.get("format") == "hme-cvx-proof", "not a proof file")
     require(proof["version"] == 1, "this checker reads version 1 of the proof format")
+    only(proof, "format version digits lower upper class_coef group_coef masses answer")
+    only(answer := proof.get("answer", {}), "class_coef group_coef masses")
     Y, K, N, F = problem.n_classes, problem.n_groups, problem.n_points, problem.n_features
     require(proof["digits"] in range(1, MAX_DIGITS + 1), f"digits must be 1 to {MAX_DIGITS}")
     digits = int(proof["digits"])
@@ -238,13 +244,12 @@ def verify(problem: Problem, proof: Any) -> dict[str, Decimal]:
     up, down = Rounding(digits, True), Rounding(digits, False)
 
     def parts(fields: Any) -> Table:
-        own, shared = fields["class_coef"], fields.get("group_coef", [])
-        return table("class_coef", own, Y, F) + table("group_coef", shared, K, F)
+        return table("coefficients", fields["class_coef"] + fields.get("group_coef", []), Y + K, F)
 
     if "masses" not in proof:
         require(problem.slope(parts(proof), up) > 0, "no masses, and no proof that none exist")
         return {"lower": Decimal(inf), "upper": Decimal(inf)}
-    masses, answer = table("masses", proof["masses"], Y, N), proof.get("answer", {})
+    masses = table("masses", proof["masses"], Y, N)
     upper, lower = problem.primal(masses, up), problem.dual(parts(proof), up)
     require(lower != -inf, "a constraint of infinite width has a coefficient")
     require(number(proof.get("lower", lower)) <= lower, "the stated lower bound is not proved")
@@ -257,7 +262,7 @@ def verify(problem: Problem, proof: Any) -> dict[str, Decimal]:
         ends = []
         for y, row in enumerate(table("the answer's masses", answer["masses"], Y, N)):
             (p, _), (q, _) = problem.whole(masses[y]), problem.whole(row)
-            require(min(q) >= 0, "the answer has a negative mass")
+            require(min(q) >= 0 and any(q), "the answer's masses are negative, or all 0")
             s, t = sum(p), sum(q)
             apart = Fraction(sum(abs(a * t - b * s) for a, b in zip(p, q, strict=True)), 2 * s * t)
             # Feasible p has Σ c KL(p ‖ p*) ≤ upper − lower, and Pinsker's inequality does the rest.
@@ -277,16 +282,11 @@ def load(path: str, most: float = MAX_BYTES) -> Any:
     return json.loads(Path(path).read_bytes(), parse_int=float)
 
 
-def read_problem(path: str) -> Problem:
-    problem = Problem(load(path, inf))
-    _ = problem.columns, problem.means, problem.base  # read now, so that a fault is the problem's
-    return problem
-
-
 def main(problem_path: str, proof_path: str, problem: Problem | None = None) -> int:
     path, status = problem_path, 2
     try:
-        problem = problem or read_problem(path)
+        problem = problem or Problem(load(path, inf))
+        _ = problem.columns, problem.means, problem.base  # so that a fault here is the problem's
         path, status = proof_path, 1
         bounds = verify(problem, load(path))
     except (OSError, *FAULTS) as error:

@@ -150,6 +150,8 @@ class Proof:
     @property
     def distances(self) -> Floats:
         """For each class, a bound on the total variation from its density to the optimal one."""
+        if self.is_infeasible:
+            return np.full(self.problem.n_classes, np.nan)
         # Feasible densities p have Σ c KL(p ‖ p*) ≤ gap, and Pinsker's inequality does the rest.
         root = max(float(self.gap.sqrt(Context(20))), 1e-300)
         return np.minimum(root / np.sqrt(2 * self.problem.importance) * (1 + 1e-9), 1.0)

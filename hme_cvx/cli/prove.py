@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     check_outputs([args.out], [args.problem, args.answer])
     with progress("proving"):
         problem = read_problem(args.problem)
-        answer = None if args.answer is None else read_answer(problem, args.answer)
+        answer = None if args.answer is None else read_answer(problem, args.answer, exact=True)
         proof = prove(problem, args.digits, answer=answer)
     if args.out is not None:
         write_proof(proof, args.out)

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from math import inf
 from pathlib import Path
 
 from hme_cvx.certificate import checker
@@ -25,7 +26,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("verify needs a problem file and a proof file, or --source")
     problem = read_problem(args.problem)  # our reader refuses more mistakes, and names them
     try:
-        exact = checker.read_problem(args.problem)
+        exact = checker.Problem(checker.load(args.problem, inf))
+        _ = exact.columns, exact.means, exact.base
     except checker.FAULTS:
         print(
             "note: the lone checker cannot read this problem, so hme-cvx read it", file=sys.stderr

@@ -8,6 +8,7 @@ objects, each a ``Fraction`` or a float; a table of doubles is exact as it stand
 import re
 from decimal import Decimal
 from fractions import Fraction
+from math import isfinite
 from numbers import Integral, Rational
 from typing import Any, NamedTuple
 
@@ -52,10 +53,12 @@ def exact_number(cell: Any) -> Fraction | float:
         value = Fraction(int(cell.numerator), int(cell.denominator))
     elif isinstance(cell, np.longdouble) and np.isfinite(cell):
         value = Fraction(*cell.as_integer_ratio())
-    elif isinstance(cell, Decimal | str) and len(str(cell)) > _LONGEST_NUMERAL:
-        raise ValueError(f"an exact number may have at most {_LONGEST_NUMERAL} characters")
+    elif isinstance(cell, Decimal | str) and isfinite(float(cell)):
+        raise ValueError(f"{str(cell)[:30]!r} is too long, or not written like 0.3, 1e-5 or 1/3")
     else:
         return float(cell)
+    if value.numerator.bit_length() + value.denominator.bit_length() > 3 * _LONGEST_NUMERAL:
+        raise ValueError("an exact number has too many digits")
     nearest = float(value)
     if nearest == value:
         return nearest

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf, isnan, nextafter
@@ -16,7 +17,6 @@ from hme_cvx.certificate.proof import exactly
 from hme_cvx.certificate.witness import Candidate
 from hme_cvx.certification import certify
 from hme_cvx.driver import is_small
-from hme_cvx.errors import InfeasibleError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.exact import fractions
 from hme_cvx.referee.coefficients import DIGITS, candidate_of, dual_bounds, fields_of
@@ -172,9 +172,24 @@ def _of_densities(problem: Problem, raw: Floats, tol: float) -> Measure:
     if found.passes(tol) and not own.is_adjusted:
         return replace(found, best=best)
     found = _compared(found, best, own.enclosures.objective)
-    if not found.is_decided(tol) and is_small(problem):
-        with suppress(InfeasibleError):  # as given, though not once adjusted
-            found = _compared(found, sharpened(best), _exact_objective(problem, given))
+    return _settled(
+        found, tol, lambda finer: _compared(found, finer, _exact_objective(problem, given))
+    )
+
+
+def _settled(found: Measure, tol: float, against_exact: Callable[[Solution], Measure]) -> Measure:
+    """Measure again, on a small problem exactly as given, an answer that is in doubt.
+
+    That includes one that fails on the adjusted problem, since it may be right without adjustment.
+    """
+    assert found.best is not None
+    is_decided = found.is_decided(tol)
+    if (not is_decided or (found.is_adjusted and not found.passes(tol))) and is_small(
+        found.best.problem
+    ):
+        with suppress(ValueError):  # infeasible as given, or past the checker's limits
+            again = against_exact(sharpened(found.best))
+            return again if again.passes(tol) or not is_decided else found
     return found
 
 
@@ -240,15 +255,15 @@ def against(own: Certificate, best: Solution, tol: float, any_split: bool = Fals
         least, most = max(_below(bounds.lower - high), 0.0), max(_above(bounds.upper - low), 0.0)
         return Measure("coefficients", own, least, most, best=best, is_adjusted=bounds.is_adjusted)
 
+    def exactly_measured(finer: Solution) -> Measure:
+        support = own.candidate.support
+        return measured(finer if support is None or _is_support_of(finer, support) else best, True)
+
     found = measured(best, False)
     if not found.is_decided(tol) and is_small(own.problem):
-        found = measured(best, True)
-        if not found.is_decided(tol):
-            with suppress(InfeasibleError):  # as given, though not once adjusted
-                finer = sharpened(best)
-                if own.candidate.support is None or _is_support_of(finer, own.candidate.support):
-                    found = measured(finer, True)
-    return found
+        with suppress(ValueError):  # past the checker's limits
+            found = measured(best, True)
+    return _settled(found, tol, exactly_measured)
 
 
 def _is_support_of(best: Solution, support: Mask) -> bool:

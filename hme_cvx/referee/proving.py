@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from hme_cvx.arrays import Exact
 from hme_cvx.certificate import Proof
+from hme_cvx.certificate.witness import Candidate
+from hme_cvx.certification import SUM_TOLERANCE
 from hme_cvx.driver import default_method, in_double_precision, is_small, warm_start
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Request
 from hme_cvx.problem.checks import require
+from hme_cvx.problem.exact import unrounded
 from hme_cvx.referee.coefficients import candidate_of, exact_parts
 from hme_cvx.referee.files.answer import AnyAnswer, as_submission
-from hme_cvx.referee.measure import claimed_support, cleaned, gibbs_on
+from hme_cvx.referee.measure import claimed_support, gibbs_on, misfit
 from hme_cvx.referee.submission import Submission
 from hme_cvx.solution import Solution
 from hme_cvx.witness.extended import check_provable, find_proof
@@ -28,7 +32,8 @@ def prove(problem: Problem, digits: int = 50, *, answer: AnyAnswer | None = None
 
     Args:
         digits: the enclosure is no wider than 10 to the power −``digits``.
-        answer: any solver's answer, as ``judge`` takes it. The proof then bounds its error too.
+        answer: any solver's answer, as ``judge`` takes it. The proof then bounds its error too,
+            unless the problem is infeasible. Its numbers may be exact.
 
     Raises:
         ConvergenceError: if no proof is found.
@@ -38,7 +43,7 @@ def prove(problem: Problem, digits: int = 50, *, answer: AnyAnswer | None = None
         raise InputError(f"digits must be a positive whole number, not {digits!r}")
     digits = int(digits)
     check_provable(problem, digits)
-    judged = None if answer is None else _answer_fields(problem, as_submission(problem, answer))
+    judged = None if answer is None else _answer_fields(problem, answer)
     near: Solution | None = None
     try:
         if default_method(problem) == "newton" or not is_small(problem):
@@ -55,23 +60,39 @@ def prove(problem: Problem, digits: int = 50, *, answer: AnyAnswer | None = None
     return find_proof(problem, digits, parts, densities, judged).proof
 
 
-def _answer_fields(problem: Problem, answer: Submission) -> dict[str, Any]:
+def _answer_fields(problem: Problem, given: AnyAnswer) -> dict[str, Any]:
     """The ``answer`` field of a proof file."""
-    if not answer.has_coefficients and answer.densities is None:
+    exact = as_submission(problem, given, exact=True)
+    answer, fields, densities = as_submission(problem, exact), {}, exact.densities
+    if not answer.has_coefficients and densities is None:
         raise InputError(f"answer has the status {answer.status!r}, so it has no error to prove")
-    fields, densities = {}, answer.densities
     if (own := answer.own_proof(problem)) is not None:
-        return {key: own.fields[key] for key in ("class_coef", "group_coef", "masses")}
+        return {key: own.fields.get(key, []) for key in ("class_coef", "group_coef", "masses")}
     if answer.has_coefficients:
         candidate, support = candidate_of(problem, answer), claimed_support(problem, answer)
         if support is None:
-            rows = [list(map(numeral, row)) for row in exact_parts(problem, candidate)]
-            fields = {
-                "class_coef": rows[: problem.n_classes],
-                "group_coef": rows[problem.n_classes :],
-            }
+            rows = _numerals(exact_parts(problem, _unrounded(problem, candidate, exact)))
+            fields["class_coef"], fields["group_coef"] = (
+                rows[: problem.n_classes],
+                rows[problem.n_classes :],
+            )
         elif densities is None:  # a limit's coefficients say nothing off its support
             densities = gibbs_on(problem, candidate.parts, support)
     if densities is not None:
-        fields["masses"] = cleaned(problem, densities).tolist()
+        if not misfit(problem, densities.astype(float)).max() <= SUM_TOLERANCE:
+            raise InputError(
+                "the answer's densities must be 0 or more, 0 where base is, and sum to 1"
+            )
+        fields["masses"] = _numerals(np.where(densities > 0, densities, 0))
     return fields
+
+
+def _unrounded(problem: Problem, candidate: Candidate, exact: Submission) -> Candidate:
+    """The candidate with the answer's own numbers in place of their doubles."""
+    own, shared = np.split(candidate.parts, [problem.n_classes])
+    parts = np.concatenate([unrounded(own, exact.class_coef), unrounded(shared, exact.group_coef)])
+    return Candidate(parts, exact.coef if exact.class_coef is None else None)
+
+
+def _numerals(table: Exact) -> list[list[Any]]:
+    return [[x if isinstance(x, float) else numeral(x) for x in row] for row in table.tolist()]

@@ -58,7 +58,7 @@ def _solution(solution: Solution) -> Report:
         ("method", f"{solution.method}, {steps}"),
         ("objective", f"{solution.objective:.10g}"),
         ("certified gap", f"{certificate.gap:.1e}"),
-        *_limit(certificate),
+        *_remarks(certificate),
     ]
     shown = slice(MOST_FEATURES)
     coef = np.vstack([solution.coef[:, shown], solution.group_coef[:, shown]])
@@ -84,18 +84,21 @@ def _certificate(certificate: Certificate) -> Report:
             f"({name(certificate.problem.classes[furthest])})",
         ),
     ]
+    return Report("Certificate", [Table(facts + _remarks(certificate), text_columns=2)])
+
+
+def _remarks(certificate: Certificate) -> list[tuple[str, str]]:
+    remarks = []
     if certificate.is_adjusted:
         most = f"{certificate.adjustments.max():.1e}"
-        facts.append(("adjusted", f"constraints relaxed by up to {most}, for rounding in the data"))
+        remarks.append(
+            ("adjusted", f"constraints relaxed by up to {most}, for rounding in the data")
+        )
     if isinstance(certificate.witness, Proof):
-        facts.append(("checked", "exactly, because double precision was not enough"))
-    return Report("Certificate", [Table(facts + _limit(certificate), text_columns=2)])
-
-
-def _limit(certificate: Certificate) -> list[tuple[str, str]]:
-    if certificate.direction is None:
-        return []
-    return [("limit", "some probabilities are 0, and λ holds on the other points alone")]
+        remarks.append(("exact proof", "doubles were not enough, so λ is only a rounding"))
+    if certificate.direction is not None:
+        remarks.append(("limit", "some probabilities are 0, and λ holds on the other points alone"))
+    return remarks
 
 
 def _row_labels(problem: Problem) -> dict[int, tuple[str, str]]:

@@ -269,3 +269,14 @@ def test_a_die_whose_width_reaches_six_but_for_rounding():
     assert prove(problem).is_infeasible
     assert judge(problem, status="infeasible").passed
     assert not solve(examples.die("6.2", width="0.2")).certificate.is_adjusted
+
+
+def test_an_answer_may_be_optimal_with_the_exception_or_without_it():
+    x = np.float32(2000 + np.arange(15))
+    problem = Problem.from_samples(np.c_[x, x**2, x**3], {"a": [3, 4, 11, 12]}, class_widths=0)
+    adjusted, exact = solve(problem), prove(problem, 20)
+    assert "adjusted" in repr(adjusted)
+    assert float(exact.lower) - adjusted.objective > 0.1
+    assert judge(problem, adjusted).passed
+    assert judge(problem, densities=exact.densities).passed
+    assert status(problem, coef=0 * adjusted.coef) == "suboptimal"

@@ -105,6 +105,34 @@ def test_whole_numbers_past_the_doubles_stay_exact():
     assert solve(problem).densities[0] == pytest.approx([2 / 3, 1 / 3], abs=1e-6)
 
 
+def test_an_exact_answer_is_not_rounded():
+    proof = prove(suite.case("two-birds").problem, 60)
+    for answer in (
+        {"coef": proof.coef, "group_coef": proof.group_coef},
+        {"densities": proof.exact_densities},
+    ):
+        again = prove(proof.problem, 60, answer=answer)
+        assert again.error[1] < 1e-58 if "coef" in answer else again.distance[0] == 0
+    with pytest.raises(InputError, match="sum to 1"):
+        prove(examples.die(), answer={"densities": [0] * 6})
+
+
+@pytest.mark.parametrize(
+    "text", ["-1e-10000", Decimal("-1e-10000"), "-1e-400", "0.1_0", "0." + "3" * 5000]
+)
+def test_text_that_cannot_be_kept_exactly_is_refused(text):
+    with pytest.raises(InputError, match="means"):
+        Problem.from_means(COIN, [text], class_widths=0)
+
+
+@pytest.mark.parametrize(("means", "radius"), [([0, 0], 0.1), ([-3, -4], 5)])
+def test_a_ball_around_a_vertex_or_touching_it(means, radius):
+    problem = Problem.from_means(
+        [[0, 0], [3, 1], [1, 0]], means, class_widths=radius, constraint="ball"
+    )
+    assert prove(problem).gap < 1e-50
+
+
 def test_whole_numbers_stay_exact_beside_a_column_of_floats():
     frame = pd.DataFrame({"time": 2**60 + np.arange(3), "other": 0.5})
     assert_encloses(prove(Problem.from_samples(frame, {"a": [2]}, class_widths=0)), 0)
@@ -112,7 +140,7 @@ def test_whole_numbers_stay_exact_beside_a_column_of_floats():
 
 def test_the_checker_refuses_a_problem_with_a_misspelt_field():
     fields = json.loads((KEPT / "v2-problem.json").read_bytes())
-    with pytest.raises(ValueError, match="not known"):
+    with pytest.raises(ValueError, match="'Base'} are unknown"):
         checker.Problem(fields | {"Base": [[1, 2, 3, 4]]})
 
 
@@ -275,6 +303,8 @@ def test_no_edit_of_a_proof_gives_a_false_bound(name, keep_claims, data):
         ("base-zeros", {"masses": [["1"] * 24]}, "where base is 0"),
         ("dropped-constraint", {"class_coef": [["1e-99", "0", "0"]]}, "infinite width"),
         ("die-seven", {"class_coef": [["-1"]]}, "no proof that none exist"),
+        ("die", {"lowr": "0"}, "unknown"),
+        ("die", {"answer": {"coef": [[1]]}}, "unknown"),
         ("die", {"version": 2}, "version 1"),
         ("die", {"digits": 10**9}, "digits"),
         ("die", {"class_coef": [["1e999999999"]]}, "not a number"),

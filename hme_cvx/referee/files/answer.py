@@ -48,13 +48,16 @@ def write_answer(
     write_json(path, fields)
 
 
-def read_answer(problem: Problem, path: FilePath) -> Submission:
-    """Read an answer file of this or any earlier release, and check its shapes."""
-    with opened(path, "answer") as file:
+def read_answer(problem: Problem, path: FilePath, *, exact: bool = False) -> Submission:
+    """Read an answer file of this or any earlier release, and check its shapes.
+
+    With ``exact``, numbers such as ``"1/3"`` are allowed and kept, for ``prove`` to use.
+    """
+    with opened(path, "answer", exact) as file:
         return _submission(problem, file)
 
 
-def as_submission(problem: Problem, answer: AnyAnswer) -> Submission:
+def as_submission(problem: Problem, answer: AnyAnswer, exact: bool = False) -> Submission:
     """From one of our solutions, or from a mapping with an answer file's fields."""
     if isinstance(answer, Solution):
         answer = Submission.of(answer)
@@ -67,7 +70,7 @@ def as_submission(problem: Problem, answer: AnyAnswer) -> Submission:
         )
     if isinstance(answer.get("direction"), Direction):
         answer = {**answer, "direction": answer["direction"]._asdict()}
-    return _submission(problem, Document(answer, "answer"))
+    return _submission(problem, Document(answer, "answer", exact))
 
 
 def _submission(problem: Problem, file: Document) -> Submission:

@@ -40,11 +40,11 @@ def header(kind: Kind, version: int = 1) -> dict[str, Any]:
 
 
 @contextmanager
-def opened(path: FilePath, kind: Kind) -> Iterator[Document]:
+def opened(path: FilePath, kind: Kind, exact: bool) -> Iterator[Document]:
     """A file's fields. An ``InputError`` raised while they are read gains the file's name."""
     data = Path(path).read_bytes()
     try:
-        yield Document(_parsed(data), kind)
+        yield Document(_parsed(data), kind, exact)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -70,9 +70,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class Document:
-    """An object of a known kind and version, with no unknown field."""
+    """An object of a known kind and version, with no unknown field.
 
-    def __init__(self, fields: Any, kind: Kind) -> None:
+    If ``exact``, its tables may hold numbers such as "1/3", and keep them as fractions.
+    """
+
+    def __init__(self, fields: Any, kind: Kind, exact: bool) -> None:
         if not isinstance(fields, Mapping):
             raise InputError(f"line 1: the {kind} must be an object of named fields")
         self._fields: dict[str, Any] = {}
@@ -89,7 +92,7 @@ class Document:
         self._refuse_unknown(fields, schema(kind), "")
         self._layout = self.choice("layout", ("rows", "columns")) if "layout" in self else None
         self._seen: dict[str, str] = {}
-        self._exact = kind == "problem"
+        self._exact = exact
 
     def _add(self, fields: Mapping[str, Any], prefix: str) -> None:
         # R writes NULL as an empty object.

@@ -32,7 +32,7 @@ def write_problem(
 
 def read_problem(path: FilePath) -> Problem:
     """Read a problem file of this or any earlier release."""
-    with opened(path, "problem") as file:
+    with opened(path, "problem", exact=True) as file:
         classes = Axis.of("class", file.names("classes"))
         features = Axis.of("feature", file.names("feature_names"))
         groups = Axis.of("group", file.names("groups") if "groups" in file else ())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -49,12 +51,12 @@ def number(place: str, cell: Any, exact: bool = False) -> Any:
     cell = unboxed(cell)
     if isinstance(cell, str) and cell.lower() in _INFINITY:
         return math.inf
-    is_text = exact and is_numeral(cell)
-    if not is_text and not isinstance(cell, Real | np.bool_):
+    is_exact = exact and (is_numeral(cell) or isinstance(cell, Fraction | Decimal))
+    if not is_exact and not isinstance(cell, Real | Decimal | np.bool_):
         advice = '. Write an infinite width as "Inf"' if cell is None and "widths" in place else ""
         raise InputError(f"{place} must be a number, not {shown(cell)}{advice}")
     try:
-        return exact_number(cell) if is_text else float(cell)
+        return exact_number(cell) if is_exact else float(cell)
     except OverflowError:
         raise InputError(f"{place} is too large") from None
     except ValueError as error:

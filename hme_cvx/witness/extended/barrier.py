@@ -19,6 +19,8 @@ MAX_STEPS = 400  # for one value of μ
 BISECTIONS = 24
 FEWEST_ENTERING = 8  # of a row's violated constraints
 
+# Numbers are FLINT's balls, of which only the midpoints matter. A power of one that holds 0 is NaN,
+# so anything that may be 0 is squared by np.square, which multiplies.
 reals: Callable[[Any], Exact] = np.vectorize(arb, otypes=[object])
 _midpoints: Callable[[Exact], Exact] = np.vectorize(arb.mid, otypes=[object])
 
@@ -121,7 +123,7 @@ class Barrier:
     def lower_weight(self, mu: Any, factor: Any) -> None:
         """Predict w for the barrier's weight ``factor · mu``, just after centring for ``mu``."""
         tangent = self._solve(self._barrier_pull(mu))
-        squares = self._block_sums(self.weights**2)
+        squares = self._block_sums(np.square(self.weights))
         # A slack constraint's multiplier is in proportion to μ, and a binding one's is constant.
         powers = self._block_sums(self.weights * tangent) / np.where(squares > 0, squares, 1)
         powers = np.where(self._smoothed & (powers > 0.05), powers, 0).astype(float).clip(0, 1)
@@ -151,7 +153,7 @@ class Barrier:
 
     def _roots(self, weights: Exact, mu: Any) -> Exact:
         """√(μ² + ‖β∘w‖²). The smoothed norm is this root less μ ln(μ + root)."""
-        return np.sqrt(self._block_sums((self._widths * weights) ** 2) + mu**2)  # type: ignore[no-any-return]
+        return np.sqrt(self._block_sums(np.square(self._widths * weights)) + mu**2)  # type: ignore[no-any-return]
 
     def _stiffness(self, mu: Any) -> Exact:
         return self._widths / self.importance * self._is_gaussian + mu**2  # type: ignore[no-any-return]
@@ -170,7 +172,7 @@ class Barrier:
         roots = self._roots(weights, mu)
         sharing = np.maximum(self._block_sums(self._smoothed.astype(int)), 1).astype(object)
         norms = (roots - mu * np.log(mu + roots)) / sharing * self._smoothed
-        penalty = (norms + self._stiffness(mu) * weights**2 / 2).sum()
+        penalty = (norms + self._stiffness(mu) * np.square(weights) / 2).sum()
         return self.importance[: len(log_norms), 0] @ log_norms + penalty
 
     def _curvature(self, densities: tuple[Exact, ...], moments: Exact, mu: Any) -> Any:
@@ -234,7 +236,9 @@ class Barrier:
     def _admit_violated(self, residuals: Exact) -> bool:
         """Add each row's most violated constraints to the working set, if there are any."""
         outside = self._smoothed & ~self.working
-        usage = self._block_sums((residuals / np.where(outside, self._widths, 1) * outside) ** 2)
+        usage = self._block_sums(
+            np.square(residuals / np.where(outside, self._widths, 1) * outside)
+        )
         violated = outside & (usage > 1)
         ranks = np.argsort(np.argsort(-usage.astype(float), axis=1), axis=1)
         room = np.maximum(self.working.sum(axis=1, keepdims=True) // 2, FEWEST_ENTERING)
