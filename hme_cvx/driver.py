@@ -206,7 +206,11 @@ def _run(
                 if certificate.gap <= request.tol:
                     break
             repairs_left -= answer.ready and answer.worth_repair
-            if not repairs_left and answer.iterations != request.max_iter:
+            # More steps cannot help if all that is left is rounding on the way to a limit.
+            is_solved = certificate.upper - certificate.enclosures.dual[0] <= request.tol / 10
+            if (
+                not repairs_left or (is_solved and answer.ready)
+            ) and answer.iterations != request.max_iter:
                 raise StalledError("It can get no further in double precision.")
     except ConvergenceError as error:
         failure = error

@@ -58,6 +58,8 @@ def relaxation(
         unit = _unit(widths.astype(float)[:, None], np.False_).max()
     for index, shares in _reach(problem, rows):
         points, terms = support[index].copy(), coef * shares
+        if not any(terms[columns == column].sum() for column in set(columns.tolist())):
+            continue  # φ is 0 for this class, as when one group is the union of others
         if problem.records is not None:
             points[problem.records[index]] = True
         values = problem.features.as_given(columns, points.nonzero()[0])

@@ -18,6 +18,7 @@ from hme_cvx.errors import CertificateError
 from hme_cvx.problem import Problem
 
 SHORTEST_BLOCK = 512
+FEATURES_AT_ONCE = 128  # a score summed in parts errs far less when there are thousands
 HUGE_TABLE = 1 << 24  # entries; past this, a promise about ``Features.moments`` is taken up
 NEGLIGIBLE_LOG = 64  # 2³¹ masses below exp(−64) add up to less than one rounding error
 
@@ -148,14 +149,20 @@ class Space:
     def _scores(self, classes: slice, coef: Ball, used: Rows) -> tuple[Floats, Floats]:
         """At least λ·f at every point for every λ in ``coef``, and the slack that ensures it."""
         mid, rad = coef.mid[classes][:, used], coef.rad[classes][:, used]
-        slack = (rad + gamma(mid.shape[1] + 3) * abs(mid)) * GROW + TINY * (mid != 0)
-        scores = np.empty((len(mid), self.problem.n_points))
+        n_used = mid.shape[1]
+        depth = min(n_used, FEATURES_AT_ONCE) + n_used // FEATURES_AT_ONCE + 4
+        slack = (rad + gamma(depth) * abs(mid)) * GROW + TINY * (mid != 0)
+        scores = np.zeros((len(mid), self.problem.n_points))
         for rows in blocks(self.problem.n_points, max(mid.shape)):
-            values = self._columns(classes, used, rows)
-            if values.min(initial=0) == 0:
-                np.matmul(mid + slack, values, out=scores[:, rows])
-            else:
-                np.add(mid @ values, slack @ abs(values), out=scores[:, rows])
+            table = self._columns(classes, used, rows)
+            for start in range(0, n_used, FEATURES_AT_ONCE):
+                part = slice(start, start + FEATURES_AT_ONCE)
+                if table[part].min() >= 0:
+                    scores[:, rows] += (mid[:, part] + slack[:, part]) @ table[part]
+                else:
+                    scores[:, rows] += mid[:, part] @ table[part] + slack[:, part] @ abs(
+                        table[part]
+                    )
         return scores, slack
 
     def _gibbs(
