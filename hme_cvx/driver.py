@@ -4,23 +4,23 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
-from math import ceil, inf, log10
+from math import inf
 from numbers import Integral
 from typing import Literal
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, frozen
-from hme_cvx.certificate import check
+from hme_cvx.arrays import frozen
 from hme_cvx.certificate.witness import Candidate
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError, StalledError
+from hme_cvx.extended import in_extended_precision, is_small
 from hme_cvx.problem import Problem
-from hme_cvx.problem.answer import Answer, Direction, Request
+from hme_cvx.problem.answer import Answer, Request
 from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.solution import Solution, Step
 from hme_cvx.threads import one_thread
 from hme_cvx.witness.corrections import nearly_implied
-from hme_cvx.witness.face import Face, find_face, infeasible, is_rising, refuse_out_of_range
+from hme_cvx.witness.face import Face, find_face, is_rising, refuse_out_of_range
 from hme_cvx.witness.search import best_certificate
 
 Method = Literal["newton", "primal", "dual", "sequential"]
@@ -33,12 +33,7 @@ _METHODS = {
     "primal": ("convex.methods", "iterate_primal"),
     "dual": ("convex.methods", "iterate_dual"),
 }
-
-# A small problem is one that extended precision solves in seconds.
-SMALL_ENTRIES = 200_000  # points × classes × features
-SMALL_CONSTRAINTS = 200  # (classes + groups) × features
 REPAIRS = 3  # of Newton's answers to a small problem, after which more digits are quicker
-MOST_DIGITS = 20  # of a gap between two doubles
 
 
 def solve(
@@ -85,10 +80,8 @@ def solve(
     try:
         return in_double_precision(problem, method, request)
     except ConvergenceError as error:
-        has_stalled = isinstance(error, StalledError) or (
-            not is_chosen and method != "newton" and not max_iter
-        )
-        if has_stalled and is_small(problem):
+        is_default_conic = not is_chosen and method != "newton" and max_iter is None
+        if (isinstance(error, StalledError) or is_default_conic) and is_small(problem):
             with suppress(ConvergenceError):
                 solution = in_extended_precision(problem, tol, error.solution)
                 if solution.certificate.gap <= tol:  # two doubles can be only so near
@@ -98,12 +91,6 @@ def solve(
 
 def default_method(problem: Problem) -> Method:
     return "newton" if problem.constraint in ("box", "gaussian") else "primal"
-
-
-def is_small(problem: Problem) -> bool:
-    """Whether to turn to extended precision without being asked."""
-    is_short = problem.n_points * problem.means.size <= SMALL_ENTRIES
-    return is_short and problem.widths.size <= SMALL_CONSTRAINTS
 
 
 def in_double_precision(problem: Problem, method: str, request: Request) -> Solution:
@@ -131,38 +118,6 @@ def in_double_precision(problem: Problem, method: str, request: Request) -> Solu
             if solution is None:
                 raise
             return solution
-
-
-def in_extended_precision(problem: Problem, tol: float, near: Solution | None) -> Solution:
-    """Solve with an exact proof, starting from ``near`` if that is nearly optimal."""
-    from hme_cvx.witness.extended import find_proof
-
-    found = find_proof(problem, max(ceil(2 - log10(tol + 10.0**-MOST_DIGITS)), 8), warm_start(near))
-    proof, parts = found.proof, found.proof.rounded_parts
-    if parts is None:
-        raise ConvergenceError("the coefficients are too large for doubles; use prove")
-    if proof.is_infeasible:
-        error = infeasible(problem, parts, proof.slope)
-        error.proof = proof
-        raise error from None
-    support, direction = None, None
-    if found.direction is not None and not np.all(found.support == problem.sample_space()):
-        support, direction = (
-            found.support,
-            Direction(*np.split(found.direction, [problem.n_classes])),
-        )
-    certificate = replace(
-        check(problem, Candidate(parts, support=support), proof), direction=direction
-    )
-    history = () if near is None else near.history
-    return Solution(certificate, "newton", found.steps, "extended precision", history)
-
-
-def warm_start(solution: Solution | None) -> Floats | None:
-    """The coefficients of a solution's lower bound, if they are near enough to refine."""
-    if solution is None or not solution.certificate.gap < 1e-6 or solution.certificate.is_adjusted:
-        return None
-    return np.asarray(solution.certificate.witness.parts, dtype=float)
 
 
 def _start(problem: Problem, start: Solution | None) -> Answer | None:
@@ -208,9 +163,8 @@ def _run(
             repairs_left -= answer.ready and answer.worth_repair
             # More steps cannot help if all that is left is rounding on the way to a limit.
             is_solved = certificate.upper - certificate.enclosures.dual[0] <= request.tol / 10
-            if (
-                not repairs_left or (is_solved and answer.ready)
-            ) and answer.iterations != request.max_iter:
+            has_stalled = not repairs_left or (is_solved and answer.ready)
+            if has_stalled and answer.iterations != request.max_iter:
                 raise StalledError("It can get no further in double precision.")
     except ConvergenceError as error:
         failure = error

@@ -11,7 +11,7 @@ import numpy as np
 from hme_cvx.arrays import Floats, Mask, frozen
 from hme_cvx.certificate.ball import GROW, UNIT, Ball, Interval, exact, gamma
 from hme_cvx.certificate.constraints import Constraints
-from hme_cvx.certificate.proof import Proof, exactly
+from hme_cvx.certificate.proof import Proof
 from hme_cvx.certificate.result import Certificate, Enclosures
 from hme_cvx.certificate.sums import Space, Sums
 from hme_cvx.certificate.upper import Upper, primal, upper_bound
@@ -172,8 +172,6 @@ def _from_proof(problem: Problem, candidate: Candidate, proof: Proof) -> Certifi
         upper=nextafter(float(proof.upper), inf),
         distances=frozen(np.minimum(proof.distances + 2 * UNIT, 1.0)),
         has_interior=np.array_equal(proof.exact_densities > 0, problem.sample_space()),
-        coef=frozen(
-            np.array(exactly(problem, points=False).coef(proof.parts.tolist()), dtype=float)
-        ),
+        coef=frozen(proof.coef.astype(float)),
         witness=proof,
     )

@@ -48,11 +48,10 @@ def upper_bound(rules: Constraints, witness: Witness, sums: Sums, means: Ball) -
             return Upper(inf, 0 * relaxations, False, errors)
         share = nextafter(1 / used, 0)
         # Relative entropy is convex, so a mixture's is at most the mixture of the two.
-        divergences = divergences * share + _of_records(rules, divergences) * Ball.rounded(
-            1 - share
-        )
+        mixed_in = _of_records(rules, divergences) * Ball.rounded(1 - share)
+        divergences = divergences * share + mixed_in
         residuals, relaxations = residuals * share, relaxations * (share > 0)
-    upper = (primal(rules, divergences, residuals)).ends[1]
+    upper = primal(rules, divergences, residuals).ends[1]
     # With room in every inequality, any point can be given a little mass, unless a relation or a
     # match holds only on a smaller support.
     leans_on_support = any(
@@ -68,15 +67,12 @@ def _of_records(rules: Constraints, otherwise: Ball) -> Ball:
     problem = rules.problem
     assert problem.records is not None
     counts = np.array([len(rows) for rows in problem.records])
-    pairs = np.concatenate(problem.records) + problem.n_points * np.arange(len(counts)).repeat(
-        counts
-    )
+    owners = np.arange(len(counts)).repeat(counts)
+    pairs = owners * problem.n_points + np.concatenate(problem.records)
     pairs, repeats = np.unique(pairs, return_counts=True)
     classes, points = np.divmod(pairs, problem.n_points)
     shares = Ball.rounded(repeats / counts[classes])
     logs = rules.log_ratios(shares, classes, points)
     result = otherwise.copy()
-    result[counts > 0] = (shares * logs).sums(
-        np.bincount(classes, minlength=len(counts))[counts > 0]
-    )
+    result[counts > 0] = (shares * logs).sums(np.unique(classes, return_counts=True)[1])
     return result

@@ -8,8 +8,8 @@ import numpy as np
 
 from hme_cvx.certificate import Proof
 from hme_cvx.certificate.bounds import refuse_if_crossed
-from hme_cvx.driver import is_small
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
+from hme_cvx.extended import is_small
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.referee.conditions import broken_conditions, distribution_faults

@@ -14,9 +14,9 @@ from hme_cvx.arrays import Floats, Mask
 from hme_cvx.certificate import Certificate, Proof, check, checker
 from hme_cvx.certificate.ball import GROW
 from hme_cvx.certificate.proof import exactly
-from hme_cvx.certificate.witness import Candidate
+from hme_cvx.certificate.witness import Candidate, Witness
 from hme_cvx.certification import certify
-from hme_cvx.driver import is_small
+from hme_cvx.extended import is_small
 from hme_cvx.problem import Problem
 from hme_cvx.problem.exact import fractions
 from hme_cvx.referee.coefficients import DIGITS, candidate_of, dual_bounds, fields_of
@@ -24,7 +24,6 @@ from hme_cvx.referee.reference import reference, sharpened
 from hme_cvx.referee.submission import Submission
 from hme_cvx.solution import Solution
 from hme_cvx.witness import constraints
-from hme_cvx.witness.densities import Densities
 from hme_cvx.witness.face import face
 from hme_cvx.witness.search import best_certificate
 
@@ -101,9 +100,9 @@ def densities_of(found: Measure) -> Floats:
 
 def claimed_support(problem: Problem, answer: Submission) -> Mask | None:
     """The points to which the answer confines its coefficients, if it leaves any out."""
-    support = (
-        answer.support if answer.direction is None else face(problem, answer.direction).support
-    )
+    support = answer.support
+    if answer.direction is not None:
+        support = face(problem, answer.direction).support
     space = problem.sample_space()
     return None if support is None or (support >= space).all() else support & space
 
@@ -111,8 +110,8 @@ def claimed_support(problem: Problem, answer: Submission) -> Mask | None:
 def gibbs_on(problem: Problem, parts: Floats, support: Mask) -> Floats:
     """The densities of some coefficients on ``support`` alone; 0 for a class with none."""
     empty = ~support.any(axis=1, keepdims=True)
-    coef = constraints.total_coef(problem, parts * problem.row_importance[:, None])
-    return Densities(problem.restricted(support | empty), coef).table() * ~empty
+    found = check(problem, Candidate(parts, support=support | empty), Witness(parts))
+    return found.densities() * ~empty
 
 
 def misfit(problem: Problem, densities: Floats) -> Floats:
@@ -169,7 +168,7 @@ def _of_densities(problem: Problem, raw: Floats, tol: float) -> Measure:
     if found.passes(tol) and _is_plainly_finite(own):
         return found
     best = reference(problem, tol)
-    if found.passes(tol) and not own.is_adjusted:
+    if found.passes(tol):
         return replace(found, best=best)
     found = _compared(found, best, own.enclosures.objective)
     return _settled(
@@ -184,9 +183,8 @@ def _settled(found: Measure, tol: float, against_exact: Callable[[Solution], Mea
     """
     assert found.best is not None
     is_decided = found.is_decided(tol)
-    if (not is_decided or (found.is_adjusted and not found.passes(tol))) and is_small(
-        found.best.problem
-    ):
+    is_in_doubt = not is_decided or (found.is_adjusted and not found.passes(tol))
+    if is_in_doubt and is_small(found.best.problem):
         with suppress(ValueError):  # infeasible as given, or past the checker's limits
             again = against_exact(sharpened(found.best))
             return again if again.passes(tol) or not is_decided else found
@@ -224,8 +222,7 @@ def _of_coefficients(
     if own.gap <= tol and support is None and _is_plainly_finite(own):
         return found
     best = reference(problem, tol)
-    is_certified = own.gap <= tol and (support is None or own.direction is not None)
-    if is_certified and (best.certificate.is_adjusted or not own.is_adjusted):
+    if own.gap <= tol and (support is None or own.direction is not None):
         return replace(found, best=best)
     if support is None and given is not None and best.is_limit:
         support = best.support if ((given > 0) == best.support).all() else None

@@ -9,8 +9,9 @@ from hme_cvx.arrays import Exact
 from hme_cvx.certificate import Proof
 from hme_cvx.certificate.witness import Candidate
 from hme_cvx.certification import SUM_TOLERANCE
-from hme_cvx.driver import default_method, in_double_precision, is_small, warm_start
+from hme_cvx.driver import default_method, in_double_precision
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
+from hme_cvx.extended import is_small, warm_start
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Request
 from hme_cvx.problem.checks import require

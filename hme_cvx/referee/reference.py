@@ -3,8 +3,9 @@
 from contextlib import suppress
 from functools import lru_cache
 
-from hme_cvx.driver import default_method, in_double_precision, in_extended_precision, is_small
+from hme_cvx.driver import default_method, in_double_precision
 from hme_cvx.errors import ConvergenceError
+from hme_cvx.extended import in_extended_precision, is_small
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Request
 from hme_cvx.solution import Solution

@@ -69,9 +69,8 @@ class _Search:
             if given is not None and (given * exposed.support).any(axis=1).all():
                 given = given * exposed.support
             # A direction that uses an inequality can be level only if that one is at its edge.
-            self.sides = -np.sign(
-                np.concatenate(exposed.direction) * problem.widths.clip(max=1)
-            ).astype(np.intp)
+            signs = np.sign(np.concatenate(exposed.direction)).astype(np.intp)
+            self.sides = -signs * (problem.widths > 0)
             self.held = self.held | (self.sides != 0)
         self.start = Densities(self.space, coef if given is None else 0 * coef, given)
         self._is_first = True
@@ -144,9 +143,8 @@ class _Search:
 
     def _margins(self) -> Floats:
         enclosures = self.last.enclosures
-        margins: Floats = MARGIN * np.nan_to_num(
-            np.fmax(enclosures.residuals.rad, enclosures.repair_errors)
-        )
+        errors = np.fmax(enclosures.residuals.rad, enclosures.repair_errors)
+        margins: Floats = MARGIN * np.nan_to_num(errors)
         if not self._is_small:  # rounding in the scores moves the moments too
             blur = min(enclosures.likelihood[1] - enclosures.likelihood[0], 1e-6)
             margins = margins + MARGIN * blur * np.sqrt(self.problem.features.summary.variance)
@@ -170,10 +168,8 @@ class _Search:
         return self._try(self.witness._replace(masses=masses, corrections=corrections))
 
     def _try(self, witness: Witness) -> bool:
-        self.last, self._corrections = (
-            check(self.problem, self.candidate, witness),
-            witness.corrections,
-        )
+        self.last = check(self.problem, self.candidate, witness)
+        self._corrections = witness.corrections
         if self._is_first or _rank(self.last) < _rank(self.best):
             self.best, self._is_first = self.last, False
         return self.is_done

@@ -12,8 +12,8 @@ from hme_cvx import (
     InfeasibleError,
     Problem,
     certify,
-    driver,
     examples,
+    extended,
     maxent,
     prove,
     solve,
@@ -173,7 +173,7 @@ def test_base_weights_that_span_three_hundred_orders(seed):
 
 
 def test_a_large_problem_that_cannot_be_decided_says_so(monkeypatch):
-    monkeypatch.setattr(driver, "SMALL_ENTRIES", 0)
+    monkeypatch.setattr(extended, "SMALL_ENTRIES", 0)
     problem = quartic()
     with pytest.raises(ConvergenceError) as caught:
         solve(problem)
