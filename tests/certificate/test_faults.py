@@ -24,6 +24,7 @@ from hme_cvx.solvers.newton.scaled import Scaled
 from hme_cvx.witness import constraints, face, infer, search
 from hme_cvx.witness.extended import search as extended
 from validation import soundness
+from validation.random_problems import harsh_problem
 
 NAMES = [
     "die",
@@ -283,3 +284,16 @@ def test_a_direction_with_subnormal_parts_proves_nothing_false():
             features, [0] * 4, class_widths=0
         )  # met by the uniform density
         assert least_slope(problem, np.array([[1, x * 5e-324, y * 5e-324, z * 5e-324]])) <= 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_paths_for_large_problems_give_true_bounds(seed, monkeypatch):
+    problem = harsh_problem(seed, max_points=150, max_features=5, max_classes=3)
+    monkeypatch.setattr(sums, "SHORTEST_BLOCK", 7)
+    monkeypatch.setattr(sums, "FEATURES_AT_ONCE", 2)
+    monkeypatch.setattr(search, "SMALL_TABLE", 0)
+    best, optimum = solve(problem), prove(problem, 20).lower
+    nearby = certify(problem, class_coef=1.001 * best.class_coef, group_coef=best.group_coef)
+    for certificate in (best.certificate, nearby):
+        assert certificate.is_adjusted or certificate.lower <= optimum <= certificate.upper
+    assert best.is_limit or nearby.gap < 0.01

@@ -4,11 +4,13 @@ from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import xlogy
 
 from hme_cvx import (
     ConvergenceError,
+    HierarchicalMaxent,
     InfeasibleError,
     Problem,
     certify,
@@ -280,3 +282,11 @@ def test_an_answer_may_be_optimal_with_the_exception_or_without_it():
     assert judge(problem, adjusted).passed
     assert judge(problem, densities=exact.densities).passed
     assert status(problem, coef=0 * adjusted.coef) == "suboptimal"
+
+
+def test_a_model_is_refused_if_its_rounded_coefficients_would_not_be_optimal():
+    x, noise = np.random.default_rng(0).uniform(1, 2, (2, 12))
+    sites = pd.DataFrame({"rain": x, "copy": x + 1e-13 * noise})
+    records = sites.iloc[[0, 0, 0, 1, 2, 2, 3, 4, 5, 6]]
+    with pytest.raises(ConvergenceError, match="more digits than a model's coefficients"):
+        HierarchicalMaxent("l", beta=0, tol=1e-10).fit(records, ["owl"] * 10, background=sites)

@@ -107,7 +107,7 @@ def audit(
 
     uniform_loss = log(problem.n_points)
     own = best_certificate(problem, Candidate(coef), None, None)
-    gain = uniform_loss + own.enclosures.dual[0]
+    gain = uniform_loss + sum(own.enclosures.dual) / 2
     penalty = float(np.vdot(problem.widths, np.abs(coef)))
     results_file = check_results(model, data, settings, gain, penalty)
     notes = list(data.notes)
