@@ -20,7 +20,10 @@ from validation.hostile import KINDS, hostile_answers, hostile_problem, kind_of
 
 N_PROBLEMS, N_QUICK = 5000, 16
 DIGITS, TOL = 24, 1e-6
-UP, DOWN = checker.Rounding(DIGITS, True), checker.Rounding(DIGITS, False)
+
+
+def roundings():
+    return checker.Rounding(DIGITS, up=True), checker.Rounding(DIGITS, up=False)
 
 
 def adjusted_problem(certificate):
@@ -143,14 +146,13 @@ class Trial:
         ).items():
             self.check_certificate(hme_cvx.certify(problem, **fields), name)
             self.check_verdict(name, fields, made_of)
-        return self.counts, self.false
 
 
 def coefficient_errors(truth, adjusted, parts):
     """Exact bounds on V* − Q′, where an adjusted constraint adds to the penalty."""
     problem = truth.problem if adjusted is None else adjusted.problem
     exact = exactly(problem)
-    low, high = (exact.dual(parts.tolist(), way) for way in (UP, DOWN))
+    low, high = (exact.dual(parts.tolist(), way) for way in roundings())
     if low == -np.inf:
         return np.inf, np.inf
     if adjusted is not None:
@@ -169,7 +171,7 @@ def density_errors(problem, truth, densities):
     is_soft = (problem.widths > 0) & (problem.constraint == "gaussian")
     exact = exactly(replace(problem, widths=np.where(is_soft, problem.widths, np.inf)))
     masses = fractions(densities).tolist()
-    low, high = (exact.primal(masses, way) for way in (DOWN, UP))
+    low, high = (exact.primal(masses, way) for way in roundings()[::-1])
     own = np.array(exact.residuals(masses))
     rows = [sum((s * own[y] for y, s in shares.items()), 0 * own[0]) for shares in exact.shares]
     sizes, room = np.abs(np.array(rows, dtype=float)), np.where(is_soft, np.inf, problem.widths)
@@ -185,7 +187,12 @@ def density_errors(problem, truth, densities):
 
 
 def trial(seed):
-    return Trial(seed).run()
+    one = Trial(seed)
+    try:
+        one.run()
+    except Exception as error:  # a failure, but the other problems' counts are still wanted
+        one.expect(False, f"raised {error!r}")
+    return one.counts, one.false
 
 
 def run(quick):
