@@ -47,6 +47,8 @@ def is_numeral(cell: object) -> bool:
 
 def exact_number(cell: Any) -> Fraction | float:
     """A float if one holds ``cell`` exactly, and otherwise a ``Fraction``."""
+    if isinstance(cell, float):
+        return float(cell)
     if isinstance(cell, Decimal | str) and is_numeral(text := str(cell).strip()):
         value = Fraction(text)
     elif isinstance(cell, Integral | Rational):
@@ -72,7 +74,12 @@ def exact_table(value: Any) -> Exact:
     plain = np.asarray(value)
     if plain.dtype.kind in "biuf" and plain.dtype.itemsize <= 8:
         doubles = np.asarray(plain, dtype=float)
-        has_no_integers = isinstance(value, np.ndarray) and plain.dtype.kind == "f"
+        kinds = (
+            value.dtypes
+            if hasattr(value, "iloc") and plain.ndim == 2
+            else [getattr(value, "dtype", None)]
+        )
+        has_no_integers = all(getattr(kind, "kind", "") == "f" for kind in kinds)
         if has_no_integers or not (np.abs(doubles) >= LARGEST_WHOLE).any():
             return doubles
     elif plain.dtype.kind not in "OUf":
