@@ -27,6 +27,7 @@ from hme_cvx.referee import (
     write_problem,
     write_proof,
 )
+from validation.hostile import hostile_problem
 
 KEPT = Path(__file__).parents[1] / "referee" / "files"
 COIN = [[0], [1]]
@@ -316,3 +317,7 @@ def test_no_edit_of_a_proof_gives_a_false_bound(name, keep_claims, data):
 def test_a_wrong_proof_is_refused_with_its_cause(name, change, complaint):
     with pytest.raises(InputError, match=complaint):
         Proof.check(suite.case(name).problem, dict(proved(name).fields) | change)
+
+
+def test_a_path_with_a_sharp_turn_is_followed_in_short_strides():
+    assert prove(hostile_problem(4236), 24).gap < 1e-24

@@ -80,7 +80,10 @@ def find_proof(
                 yield [[repr(one) for one in row] for row in parts.tolist()], masses, ()
         if parts is not None:
             yield from _along_path(data, digits, rational(parts), WARM_START)
-        yield from _along_path(data, digits, np.zeros(problem.widths.shape, dtype=object), 0)
+        zeros = np.zeros(problem.widths.shape, dtype=object)
+        yield from _along_path(data, digits, zeros, 0)
+        # A long stride can leap past a sharp turn in the path, where a tiny width starts to matter.
+        yield from _along_path(data, digits, zeros, 0, longest_stride=1)
 
     reason = ""
     for rows, masses, seen in witnesses():
@@ -100,7 +103,7 @@ def find_proof(
 
 
 def _along_path(
-    data: Rational, digits: int, parts: Exact, depth: int
+    data: Rational, digits: int, parts: Exact, depth: int, longest_stride: int = checker.MAX_DIGITS
 ) -> Iterator[tuple[Any, Exact | None, tuple[Any, ...]]]:
     """Ever better witnesses, from ``parts`` at μ = 10^−depth."""
     goal, stride, steps = max(digits + GUARD, depth), 1, 0
@@ -114,7 +117,7 @@ def _along_path(
                     barrier.centre(mu, mu / 100)
                     taken = barrier.steps - before
                     stride = 2 * stride if taken <= 6 else stride if taken <= 15 else stride // 2
-                    stride = max(1, min(stride, depth, goal - depth))
+                    stride = max(1, min(stride, depth, goal - depth, longest_stride))
                     barrier.lower_weight(mu, arb(10) ** -stride)
                     depth += stride
                 mu = arb(10) ** -depth
