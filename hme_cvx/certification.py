@@ -125,9 +125,7 @@ def _read_densities(problem: Problem, densities: Any) -> Floats:
     table = np.atleast_2d(checks.as_floats("densities", densities))
     table = checks.numbers("densities", table, (problem.n_classes, problem.n_points))
     checks.refuse_where("densities", table, np.abs(table) > MAX_SCORE, "probabilities")
-    inside = table.clip(0)
-    if problem.base is not None:
-        inside *= np.asarray(problem.base) > 0
+    inside = table.clip(0) * problem.sample_space()
     stray = np.abs(table - inside)
     checks.refuse_where(
         "densities",

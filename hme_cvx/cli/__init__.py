@@ -22,7 +22,7 @@ COMMANDS = {
     "plot": "draw a model's response curves, map or hierarchy",
     "solve": "solve a problem file",
     "certify": "judge an answer file against its problem file",
-    "prove": "enclose a problem's optimum exactly, to any number of digits",
+    "prove": "enclose a problem's optimum exactly, to as many as 2,000 digits",
     "verify": "check a proof file against its problem file",
     "suite": "export the test problems, or score a folder of answers",
     "audit": "measure how far a Java Maxent run is from its optimum",

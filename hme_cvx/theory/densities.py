@@ -20,9 +20,8 @@ def read_densities(problem: Problem, argument: str, value: Any) -> Floats:
     shape = problem.n_classes, problem.n_points
     table = np.atleast_2d(checks.as_floats(argument, value))
     table = checks.numbers(argument, table, shape, nonnegative=True)
-    if problem.base is not None:
-        outside = (table > 0) & (np.asarray(problem.base) == 0)
-        checks.refuse_where(argument, table, outside, "zero where base is zero")
+    outside = (table > 0) & ~problem.sample_space()
+    checks.refuse_where(argument, table, outside, "zero where base is zero")
     totals = table.sum(axis=1)
     for name, total in zip(problem.classes, totals, strict=True):
         if abs(total - 1) > SUM_TOLERANCE:
