@@ -1,16 +1,25 @@
 """Array types, and the block size that keeps memory flat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Exact = NDArray[Any]  # doubles, or objects that are fractions or whole numbers of any size
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Rows = slice | Indices
+
+# What users may pass. Data frames count as arrays, and text such as "1/3" is an exact number.
+Name = str | int
+Number = float | Fraction | Decimal | str
+Numbers = Number | ArrayLike | Sequence[Number] | Sequence[Sequence[Number]]
+ByName = Numbers | Mapping[str, Numbers] | Mapping[int, Numbers]
+Seed = int | list[int] | np.random.Generator | np.random.RandomState | None
 
 ALL = slice(None)
 BLOCK_ENTRIES = 1 << 17  # a block of doubles this size stays in cache

@@ -13,12 +13,13 @@ from hme_cvx.errors import InfeasibleError, InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.answer import Direction
 from hme_cvx.problem.checks import require
+from hme_cvx.problem.densities import read_densities
 from hme_cvx.witness import infer
-from hme_cvx.witness.face import find_face, limit_face
+from hme_cvx.witness.face import limit_face
+from hme_cvx.witness.facial_reduction import find_face
+from hme_cvx.witness.multipliers import cheapest_parts
 from hme_cvx.witness.search import best_certificate
-from hme_cvx.witness.ties import cheapest_parts
 
-SUM_TOLERANCE = 1e-4  # densities from single precision or a conic solver are a little off
 MAX_SCORE = 1e150
 
 
@@ -38,17 +39,24 @@ def certify(
     ``densities``, with or without coefficients. What is left out is inferred. If ``densities``
     are given, it is they that are judged, and coefficients serve only the lower bound.
 
-    Args:
-        coef: λ, shape (n_classes, n_features).
-        group_coef: η, shape (n_groups, n_features).
-        class_coef: each class's own part of λ, shape (n_classes, n_features).
-        densities: shape (n_classes, n_points); each row sums to 1.
-        direction: for a limit, the (class_coef, group_coef) of a ray that exposes its support.
-            One along which Q′ is not level is ignored.
-        tol: stop tightening the upper bound once the gap is this small.
+    Parameters
+    ----------
+    coef
+        λ, shape (n_classes, n_features).
+    group_coef
+        η, shape (n_groups, n_features).
+    class_coef
+        Each class's own part of λ, shape (n_classes, n_features).
+    densities
+        Shape (n_classes, n_points); each row sums to 1.
+    direction
+        For a limit, the (class_coef, group_coef) of a ray that exposes its support.
+        One along which Q′ is not level is ignored.
+    tol
+        Stop tightening the upper bound once the gap is this small.
     """
     require("problem", problem, Problem)
-    given = None if densities is None else _read_densities(problem, densities)
+    given = None if densities is None else read_densities(problem, "densities", densities)
     if not isinstance(tol, float | Real) or not tol >= 0:
         raise InputError(f"tol must be a number, zero or more, not {tol!r}")
     if coef is None and class_coef is None and given is None:
@@ -62,12 +70,12 @@ def certify(
     support = None if exposed is None else exposed.support
     if given is not None and coef is None and class_coef is None:
         space = problem if support is None else problem.restricted(support)
-        coef, unseen = infer.coef_from_densities(
+        coef, null_spaces = infer.coef_from_densities(
             space, given if support is None else given * support
         )
         candidate = read_coefficients(problem, coef, None, group_coef)
         if group_coef is None:
-            candidate = Candidate(frozen(cheapest_parts(problem, candidate.parts, unseen)))
+            candidate = Candidate(frozen(cheapest_parts(problem, candidate.parts, null_spaces)))
     else:
         candidate = read_coefficients(problem, coef, class_coef, group_coef)
     candidate = candidate._replace(support=support, densities=given)
@@ -118,23 +126,3 @@ def read_coefficients(problem: Problem, coef: Any, class_coef: Any, group_coef: 
         apart = infer.disagreements(problem, coef, class_coef, group_coef)
         checks.refuse_where("coef", coef, apart, "the sum of class_coef and the groups' parts")
     return Candidate(frozen(np.concatenate([class_coef, group_coef])))
-
-
-def _read_densities(problem: Problem, densities: Any) -> Floats:
-    densities = checks.by_labels("densities", densities, problem.classes, None)
-    table = np.atleast_2d(checks.as_floats("densities", densities))
-    table = checks.numbers("densities", table, (problem.n_classes, problem.n_points))
-    checks.refuse_where("densities", table, np.abs(table) > MAX_SCORE, "probabilities")
-    inside = table.clip(0) * problem.sample_space()
-    stray = np.abs(table - inside)
-    checks.refuse_where(
-        "densities",
-        table,
-        (stray.sum(axis=1, keepdims=True) > SUM_TOLERANCE) & (stray == stray.max(axis=1)[:, None]),
-        "zero or more, and zero where base is zero",
-    )
-    totals = inside.sum(axis=1)
-    for name, total in zip(problem.classes, totals, strict=True):
-        if abs(total - 1) > SUM_TOLERANCE:
-            raise InputError(f"densities must sum to 1, but sum to {total:.6g} for {name!r}")
-    return inside / totals[:, None]  # type: ignore[no-any-return]

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from math import inf
-from numbers import Integral
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -16,23 +14,18 @@ from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError, Stalle
 from hme_cvx.extended import in_extended_precision, is_small
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Request
-from hme_cvx.problem.checks import checked_tol, require
+from hme_cvx.problem.checks import checked_tol, require, whole_number
 from hme_cvx.solution import Solution, Step
 from hme_cvx.threads import one_thread
 from hme_cvx.witness.corrections import nearly_implied
-from hme_cvx.witness.face import Face, find_face, is_rising, refuse_out_of_range
+from hme_cvx.witness.face import Face
+from hme_cvx.witness.facial_reduction import find_face
+from hme_cvx.witness.infeasibility import is_rising, refuse_out_of_range
 from hme_cvx.witness.search import best_certificate
 
 Method = Literal["newton", "primal", "dual", "sequential"]
 Iterate = Callable[[Problem, Request], Iterator[Answer]]
 
-# Named, not imported, because cvxpy and scipy are slow to load.
-_METHODS = {
-    "newton": ("solvers.newton", "iterate"),
-    "sequential": ("solvers.sequential", "iterate"),
-    "primal": ("convex.methods", "iterate_primal"),
-    "dual": ("convex.methods", "iterate_dual"),
-}
 REPAIRS = 3  # of Newton's answers to a small problem, after which more digits are quicker
 
 
@@ -51,28 +44,37 @@ def solve(
     If double precision is not enough for a small problem, the default method and ``"newton"`` go
     on in extended precision. The solution then has an exact ``proof``.
 
-    Args:
-        method: ``"newton"``, the fast solver; ``"primal"`` or ``"dual"``, P′ or Q′ in cvxpy; or
-            ``"sequential"``, the paper's algorithm. The default is ``"newton"``, or ``"primal"``
-            for ball and ellipsoid constraints.
-        tol: the largest gap to accept.
-        max_iter: the most steps to take; each method has its own default.
-        start: a solution with the same classes, groups and features, to start from.
-        record: keep true bounds for every step in ``Solution.history``. This is slower.
-        progress: called now and then with the step count and an estimate of the gap.
+    Parameters
+    ----------
+    method
+        ``"newton"``, the fast solver; ``"primal"`` or ``"dual"``, P′ or Q′ in cvxpy; or
+        ``"sequential"``, the paper's algorithm. The default is ``"newton"``, or ``"primal"``
+        for ball and ellipsoid constraints.
+    tol
+        The largest gap to accept.
+    max_iter
+        The most steps to take; each method has its own default.
+    start
+        a solution with the same classes, groups and features, to start from.
+    record
+        Keep true bounds for every step in ``Solution.history``. This is slower.
+    progress
+        Called now and then with the step count and an estimate of the gap.
 
-    Raises:
-        ConvergenceError: if the gap cannot be certified. It carries the best answer.
-        InfeasibleError: if given means cannot be met. It carries the evidence.
+    Raises
+    ------
+    ConvergenceError
+        If the gap cannot be certified. It carries the best answer.
+    InfeasibleError
+        If given means cannot be met. It carries the evidence.
     """
     require("problem", problem, Problem)
     is_chosen = method is not None
     method = method or default_method(problem)
-    if method not in tuple(_METHODS):
-        raise InputError(f"method must be one of {tuple(_METHODS)}, not {method!r}")
+    if method not in get_args(Method):
+        raise InputError(f"method must be one of {get_args(Method)}, not {method!r}")
     tol = checked_tol(tol)
-    if max_iter is not None and (not isinstance(max_iter, Integral) or max_iter < 1):
-        raise InputError(f"max_iter must be a positive whole number, not {max_iter!r}")
+    max_iter = None if max_iter is None else whole_number("max_iter", max_iter, 1)
     if progress is not None and not callable(progress):
         raise InputError("progress must be a function of the step count and the estimated gap")
     request = Request(tol, max_iter, _start(problem, start), record, progress)
@@ -89,11 +91,22 @@ def solve(
         raise
 
 
+def _load(method: Method) -> Iterate:
+    """Import a method when it is needed, because cvxpy and scipy are slow to load."""
+    if method in ("primal", "dual"):
+        from hme_cvx.convex import methods
+
+        return {"primal": methods.iterate_primal, "dual": methods.iterate_dual}[method]
+    from hme_cvx.solvers import newton, sequential
+
+    return {"newton": newton.iterate, "sequential": sequential.iterate}[method]
+
+
 def default_method(problem: Problem) -> Method:
     return "newton" if problem.constraint in ("box", "gaussian") else "primal"
 
 
-def in_double_precision(problem: Problem, method: str, request: Request) -> Solution:
+def in_double_precision(problem: Problem, method: Method, request: Request) -> Solution:
     """Find any limit, run the method on its support, and have its answers checked."""
     with one_thread(problem.n_points * problem.n_features):
         if problem.records is not None and problem.widths.all():
@@ -135,20 +148,18 @@ def _run(
     problem: Problem,
     space: Problem,
     exposed: Face | None,
-    method: str,
+    method: Method,
     request: Request,
     is_trial: bool = False,
 ) -> Solution:
     """Run a method on ``space``, which has the same optimum, and certify it for ``problem``."""
     repairs_left = 1 if is_trial else REPAIRS if method == "newton" and is_small(problem) else inf
-    module, function = _METHODS[method]
-    iterate: Iterate = getattr(import_module(f"hme_cvx.{module}"), function)
     support = None if exposed is None else exposed.support
     best: Solution | None = None
     history: dict[int, Step] = {}
     failure = ConvergenceError("")
     try:
-        for answer in iterate(space, request):
+        for answer in _load(method)(space, request):
             parts = frozen(np.concatenate([answer.class_coef, answer.group_coef]))
             tol = inf if not answer.ready else request.tol if answer.worth_repair else None
             candidate = Candidate(parts, None, support, answer.densities)

@@ -12,12 +12,17 @@ class InputError(ValueError):
 class InfeasibleError(InputError):
     """No densities meet the constraints.
 
-    Attributes:
-        conflicts: the constraints that clash, as (class or group name, feature name).
-        direction: the evidence, a ``Direction`` along which Q′ grows without bound.
-        slope: at most Q′'s growth for each unit along ``direction``; positive.
-        proof: an exact ``Proof`` if double precision was not enough, and otherwise None.
-            ``direction`` is then the rounding of its direction.
+    Attributes
+    ----------
+    conflicts
+        The constraints that clash, as (class or group name, feature name).
+    direction
+        The evidence, a ``Direction`` along which Q′ grows without bound.
+    slope
+        At most Q′'s growth for each unit along ``direction``; positive.
+    proof
+        An exact ``Proof`` if double precision was not enough, and otherwise None.
+        ``direction`` is then the rounding of its direction.
     """
 
     def __init__(
@@ -38,9 +43,12 @@ class InfeasibleError(InputError):
 class ConvergenceError(RuntimeError):
     """A method could not certify the tolerance.
 
-    Attributes:
-        solution: the best ``Solution`` found, or None if the solver gave no answer.
-        gap: that answer's certified gap; infinite without an answer.
+    Attributes
+    ----------
+    solution
+        The best ``Solution`` found, or None if the solver gave no answer.
+    gap
+        That answer's certified gap; infinite without an answer.
     """
 
     def __init__(self, message: str, solution: Any = None) -> None:

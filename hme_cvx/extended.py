@@ -12,7 +12,7 @@ from hme_cvx.errors import ConvergenceError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 from hme_cvx.solution import Solution
-from hme_cvx.witness.face import infeasible
+from hme_cvx.witness.infeasibility import infeasible
 
 # A small problem is one that extended precision solves in seconds.
 SMALL_ENTRIES = 200_000  # points × classes × features

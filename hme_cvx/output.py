@@ -9,17 +9,16 @@ from uuid import uuid4
 
 from hme_cvx.errors import InputError
 
+FilePath = str | os.PathLike[str]
+
 
 @contextmanager
-def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+def whole_file(path: FilePath) -> Iterator[Path]:
     """Give a draft to write, with the same suffix, that replaces ``path`` only on success."""
     if Path(path).is_char_device() or Path(path).is_fifo():
         yield Path(path)  # a pipe or terminal cannot be replaced
         return
-    target = Path(path).resolve()
-    if target.is_dir() or not target.parent.is_dir():
-        cause = "it is a folder" if target.is_dir() else "its folder does not exist"
-        raise InputError(f"cannot write {path}: {cause}")
+    target = _writable(path)
     draft = target.with_name(f".draft-{uuid4().hex}{target.suffix}")
     try:
         yield draft
@@ -34,9 +33,15 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
     """Before any work, refuse an output that has no folder or would replace another file."""
     used = {Path(path).resolve() for path in inputs if path}
     for path in filter(None, outputs):
-        target = Path(path).resolve()
+        target = _writable(path)
         if target in used and not target.is_char_device():
             raise InputError(f"cannot write {path}: this command also uses it as another file")
-        if target.is_dir() or not target.parent.is_dir():
-            raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
         used.add(target)
+
+
+def _writable(path: FilePath) -> Path:
+    target = Path(path).resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        cause = "it is a folder" if target.is_dir() else "its folder does not exist"
+        raise InputError(f"cannot write {path}: {cause}")
+    return target

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from hme_cvx.arrays import Floats, Mask, frozen
 from hme_cvx.certificate import Certificate, Proof
-from hme_cvx.display import Shown
+from hme_cvx.display import MOST_COLUMNS, Report, Shown, Table, first_rows, signed
+from hme_cvx.explanation import Explanation
+from hme_cvx.messages import counted, shortened
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 
@@ -26,12 +29,18 @@ class Solution(Shown):
 
     For a limit, each density is the Gibbs density of ``coef`` on that class's ``support`` alone.
 
-    Attributes:
-        certificate: how far it can be from the optimum.
-        method: the method that found it.
-        iterations: the steps that it took.
-        status: what the method said of itself, which counts for nothing.
-        history: the bounds after each step, if ``solve`` was asked to record them.
+    Attributes
+    ----------
+    certificate
+        How far it can be from the optimum.
+    method
+        The method that found it.
+    iterations
+        The steps that it took.
+    status
+        What the method said of itself, which counts for nothing.
+    history
+        The bounds after each step, if ``solve`` was asked to record them.
     """
 
     certificate: Certificate
@@ -110,6 +119,24 @@ class Solution(Shown):
         index = self.problem.hierarchy.index(name)
         return self.certificate.densities(slice(index, index + 1))[0]  # type: ignore[no-any-return]
 
-    def explain(self) -> Any:
+    def explain(self) -> Explanation:
         """Which constraints bind, at what price, and what each class takes from its groups."""
-        return import_module("hme_cvx.report").explain(self)
+        return Explanation(self)
+
+    def _report(self) -> Report:
+        problem, shown = self.problem, slice(MOST_COLUMNS)
+        facts = [
+            ("method", f"{self.method}, {counted(self.iterations, 'step')}"),
+            ("objective", f"{self.objective:.10g}"),
+            ("certified gap", f"{self.certificate.gap:.1e}"),
+            *self.certificate._remarks(),
+        ]
+        coef = np.vstack([self.coef[:, shown], self.group_coef[:, shown]])
+        labels = first_rows(problem.classes, problem.groups)
+        rows = [(*label, *map(signed, coef[row])) for row, label in labels.items()]
+        caption = "λ for each class" + (", and η for each group" if problem.n_groups else "")
+        if problem.n_features > MOST_COLUMNS:
+            caption += f" (the first {MOST_COLUMNS} of {problem.n_features:,} features)"
+        header = ("", "", *map(shortened, problem.feature_names[shown]))
+        listing = Table(rows, header, caption, text_columns=2, left_out=len(coef) - len(rows))
+        return Report("Solution", [Table(facts, text_columns=2), listing])

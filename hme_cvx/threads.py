@@ -6,8 +6,9 @@ on small matrices, and the pools then fight for the cores: several times slower 
 
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from importlib import import_module
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 FEW_ENTRIES = 2_000  # BLAS starts no threads for less than this
 
@@ -22,5 +23,6 @@ def one_thread(entries: int) -> AbstractContextManager[Any]:
 
 @cache
 def _controller() -> Any:
-    import_module("scipy.linalg")  # a controller sees only the libraries that are loaded
-    return import_module("threadpoolctl").ThreadpoolController()
+    import scipy.linalg  # noqa: F401 (a controller sees only the libraries that are loaded)
+
+    return ThreadpoolController()

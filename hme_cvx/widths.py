@@ -20,12 +20,18 @@ __all__ = ["Rule", "Statistics", "safe", "section6", "theorem3", "theorem3_beta"
 class Statistics:
     """What a rule may use. Rows are the classes, then the groups with their records pooled.
 
-    Attributes:
-        counts: records in each row, shape (n_rows, 1).
-        means: shape (n_rows, n_features).
-        known_variances: divisor m, shape (n_rows, n_features); None if only means were given.
-        background_variance: unweighted, over all points, shape (n_features,).
-        ranges: each feature's largest less its smallest value, shape (n_features,).
+    Attributes
+    ----------
+    counts
+        Records in each row, shape (n_rows, 1).
+    means
+        Shape (n_rows, n_features).
+    known_variances
+        Divisor m, shape (n_rows, n_features); None if only means were given.
+    background_variance
+        Unweighted, over all points, shape (n_features,).
+    ranges
+        Each feature's largest less its smallest value, shape (n_features,).
     """
 
     counts: Floats

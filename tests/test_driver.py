@@ -54,7 +54,7 @@ def test_errors_keep_their_evidence_between_processes():
 
 
 def test_importing_loads_nothing_heavy():
-    code = "import sys, hme_cvx.cli; print(*{name.split('.')[0] for name in sys.modules})"
+    code = "import sys, hme_cvx.cli, hme_cvx.driver; print(*{n.split('.')[0] for n in sys.modules})"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "numpy" in loaded
     assert not loaded & {"scipy", "cvxpy", "pandas", "sklearn", "matplotlib", "rich"}

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from hme_cvx import InputError
+from hme_cvx.messages import printable
 from hme_cvx.output import whole_file
-from hme_cvx.text import printable
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_no_draft(tmp_path):

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hme_cvx.modeling.tables import read_csv
-from hme_cvx.modeling.variables import read_values
+from hme_cvx.modeling.data.tables import read_csv
+from hme_cvx.modeling.data.variables import read_values
 from hme_cvx.referee.java import audit, read_lambdas
 from validation.common import DATA, markdown_table, publish
 

@@ -10,11 +10,11 @@ import sys
 import numpy as np
 
 from hme_cvx import plot
-from hme_cvx.modeling.cross_validation import CrossValidation, cross_validate
-from hme_cvx.modeling.roles import Columns
+from hme_cvx.modeling.data.covariates import Columns
+from hme_cvx.modeling.data.dataset import Dataset, read_dataset
+from hme_cvx.modeling.data.tables import read_csv
+from hme_cvx.modeling.evaluation.cross_validation import CrossValidation, cross_validate
 from hme_cvx.modeling.settings import Settings
-from hme_cvx.modeling.study import Study, read_study
-from hme_cvx.modeling.tables import read_csv
 from hme_cvx.plot.canvas import new_figure
 from validation.common import DATA, RESULTS, markdown_table, publish
 
@@ -43,18 +43,16 @@ COMPARISONS = (
 Results = dict[tuple[str, str], CrossValidation]
 
 
-def read_region(region: str, columns: Columns) -> Study:
+def read_region(region: str, columns: Columns) -> Dataset:
     """A region's training data, grouped by its ``group`` column."""
     if not NCEAS.is_dir():
         sys.exit(f"{NCEAS} does not exist: see docs/real-data.md, and set HME_CVX_DATA")
     presences, background = (read_csv(NCEAS / f"{region}train_{part}.csv") for part in ("po", "bg"))
-    labels = presences.labels("spid")
-    return read_study(
-        presences, labels, background, species_column="spid", columns=columns, hierarchy="group"
-    )
+    recorded = presences.column("spid")
+    return read_dataset(presences, recorded, background, columns=columns, hierarchy="group")
 
 
-def hierarchies(region: str, study: Study) -> dict[str, dict[str, list[str]]]:
+def hierarchies(region: str, study: Dataset) -> dict[str, dict[str, list[str]]]:
     coded = study.grouping.groups
     groups = {"all": coded["all"]}
     result = {"h1": groups}

@@ -10,6 +10,7 @@ import numpy as np
 import hme_cvx
 from hme_cvx.certificate import checker
 from hme_cvx.certificate.proof import exactly
+from hme_cvx.problem.densities import as_distributions
 from hme_cvx.problem.exact import fractions
 from hme_cvx.referee import judge, measure
 from hme_cvx.referee.coefficients import candidate_of, exact_parts
@@ -167,7 +168,7 @@ def pinsker(problem, truth, densities, sign):
 
 def density_errors(problem, truth, densities):
     """Bounds on the densities' error, and whether they break a constraint by more than TOL."""
-    densities = measure.cleaned(problem, densities)
+    densities = as_distributions(problem, densities)
     is_soft = (problem.widths > 0) & (problem.constraint == "gaussian")
     exact = exactly(replace(problem, widths=np.where(is_soft, problem.widths, np.inf)))
     masses = fractions(densities).tolist()

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hme_cvx.modeling import Model
-from hme_cvx.modeling.cross_validation import cross_validate
+from hme_cvx.modeling.data.covariates import Columns
+from hme_cvx.modeling.data.dataset import Dataset
+from hme_cvx.modeling.data.tables import read_csv
+from hme_cvx.modeling.evaluation.cross_validation import cross_validate
+from hme_cvx.modeling.evaluation.survey import score_survey
+from hme_cvx.modeling.fitted.prediction import Tally
 from hme_cvx.modeling.fitting import fit
-from hme_cvx.modeling.prediction import Tally
-from hme_cvx.modeling.roles import Columns
 from hme_cvx.modeling.settings import Settings
-from hme_cvx.modeling.study import Study
-from hme_cvx.modeling.survey import score_survey
-from hme_cvx.modeling.tables import read_csv
 from validation.common import RESULTS, markdown_table, publish
 from validation.real_data import NCEAS, read_region
 
@@ -56,12 +56,12 @@ def survey_aucs(region: str, model: Model) -> np.ndarray:
     return np.array([found[name] for name in model.species])
 
 
-def recipe_aucs(region: str, study: Study, recipe: Recipe) -> np.ndarray:
+def recipe_aucs(region: str, study: Dataset, recipe: Recipe) -> np.ndarray:
     model, _ = fit(study, recipe.settings, groups=None if recipe.grouped else {})
     return survey_aucs(region, model.without(recipe.without) if recipe.without else model)
 
 
-def held_out_table(studies: dict[str, Study]) -> str:
+def held_out_table(studies: dict[str, Dataset]) -> str:
     """The two width rules on held-out presences, which played no part in choosing the default."""
     rows = []
     for widths in ("safe", "tapered"):

@@ -23,8 +23,10 @@ from hme_cvx.problem import Problem
 def check(problem: Problem, candidate: Candidate, witness: Witness | Proof) -> Certificate:
     """The bounds that ``witness`` proves, and how far they put ``candidate`` from the optimum.
 
-    Raises:
-        CertificateError: if the bounds cross, which only a fault in the program can cause.
+    Raises
+    ------
+    CertificateError
+        If the bounds cross, which only a fault in the program can cause.
     """
     if isinstance(witness, Proof):
         return _from_proof(problem, candidate, witness)
@@ -53,18 +55,20 @@ def refuse_if_crossed(lower: float, upper: float) -> None:
 def dual_bounds(problem: Problem, parts: Floats, centred: bool = False) -> Interval:
     """Bounds on Q′ at each class's own part of λ stacked on η."""
     with np.errstate(all="ignore"):
-        rules, space = Constraints(problem), Space(problem, centred)
-        return _dual(rules, space, space.means(), parts).dual
+        constraints, space = Constraints(problem), Space(problem, centred)
+        return _dual(constraints, space, space.means(), parts).dual
 
 
 def least_slope(problem: Problem, parts: Floats) -> float:
     """At most the rate at which Q′ grows far along ``parts``. If positive, V* is infinite."""
     with np.errstate(all="ignore"):
-        rules, space = Constraints(problem), Space(problem, centred=True)
-        coef, penalty = rules.coef(parts), rules.penalty(parts, far=True)
+        constraints, space = Constraints(problem), Space(problem, centred=True)
+        coef, penalty = constraints.coef(parts), constraints.penalty(parts, far=True)
         if penalty is None:
             return -inf
-        return (rules.weighted((coef * space.means()).sum() - space.tops(coef)) - penalty).ends[0]
+        return (
+            constraints.weighted((coef * space.means()).sum() - space.tops(coef)) - penalty
+        ).ends[0]
 
 
 class _Dual(NamedTuple):
@@ -75,21 +79,21 @@ class _Dual(NamedTuple):
 
 
 def _dual(
-    rules: Constraints, space: Space, means: Ball, parts: Floats, support: Mask | None = None
+    constraints: Constraints, space: Space, means: Ball, parts: Floats, support: Mask | None = None
 ) -> _Dual:
-    coef, penalty = rules.coef(parts), rules.penalty(parts)
+    coef, penalty = constraints.coef(parts), constraints.penalty(parts)
     sums = space.of_gibbs(coef, support)
-    likelihood = rules.weighted((coef * means).sum() - sums.log_norms)
+    likelihood = constraints.weighted((coef * means).sum() - sums.log_norms)
     dual = (-inf, -inf) if penalty is None else (likelihood - penalty).ends
     return _Dual(coef, sums, likelihood.ends, dual)
 
 
 def _in_double_precision(problem: Problem, candidate: Candidate, witness: Witness) -> Certificate:
-    rules, space = Constraints(problem), Space(problem, witness.centred)
+    constraints, space = Constraints(problem), Space(problem, witness.centred)
     means = space.means()
-    below = own = _dual(rules, space, means, witness.parts)
+    below = own = _dual(constraints, space, means, witness.parts)
     if candidate.parts is not witness.parts or candidate.support is not None:
-        own = _dual(rules, space, means, candidate.parts, candidate.support)
+        own = _dual(constraints, space, means, candidate.parts, candidate.support)
     judged = own.sums if candidate.densities is None else space.of_table(candidate.densities)
     try:
         above = below.sums
@@ -98,25 +102,25 @@ def _in_double_precision(problem: Problem, candidate: Candidate, witness: Witnes
             above = judged if is_judged else space.of_table(witness.masses)
         elif witness.coef is not None:
             above = space.of_gibbs(exact(witness.coef))
-        found = upper_bound(rules, witness, above, means)
+        found = upper_bound(constraints, witness, above, means)
     except InvalidWitnessError:
         found = Upper(inf, np.zeros(problem.widths.shape), False, np.zeros(problem.widths.shape))
     upper, adjustments = found.value, found.adjustments
     lower = below.dual[0]
     if adjustments.any():  # a relaxed constraint costs its multiplier times the relaxation
-        cost = rules.weighted((exact(adjustments) * abs(witness.parts)).sum())
+        cost = constraints.weighted((exact(adjustments) * abs(witness.parts)).sum())
         lower = (-cost + lower).ends[0]
     refuse_if_crossed(lower, upper)
 
     # Σ c KL(p* ‖ q) ≤ gap for the witness's Gibbs densities q, and Pinsker's inequality makes
     # that a distance. The answer may stray from q, and a small gap must vouch for it too.
-    importance = rules.importance[: problem.n_classes]
+    importance = constraints.importance[: problem.n_classes]
     strays = _strays(space, candidate, below, own)
     distances = (np.sqrt((upper - lower) / (2 * importance.low)) + strays) * GROW
     if lower > -inf:
         upper = max(upper, nextafter(lower + 2 * GROW * float(importance.high @ strays**2), inf))
-    residuals = rules.residuals(judged.moments - means)
-    objective = primal(rules, judged.divergences, residuals)
+    residuals = constraints.residuals(judged.moments - means)
+    objective = primal(constraints, judged.divergences, residuals)
     centres = problem.features.origin + (0.0 if space.centres is None else space.centres)
     return Certificate(
         problem=problem,

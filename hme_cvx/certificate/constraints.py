@@ -14,11 +14,16 @@ BISECTIONS = 64
 class Constraints:
     """What links the classes to the rows, and what each row's widths allow and cost.
 
-    Attributes:
-        importance: c for each class, then each group.
-        members: the classes that have a share of each group, shape (n_groups, n_classes).
-        shares: W, shape (n_groups, n_classes).
-        hard_widths: the most that each residual may be. A Gaussian term limits nothing.
+    Attributes
+    ----------
+    importance
+        c for each class, then each group.
+    members
+        The classes that have a share of each group, shape (n_groups, n_classes).
+    shares
+        W, shape (n_groups, n_classes).
+    hard_widths
+        The most that each residual may be. A Gaussian term limits nothing.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -35,7 +40,7 @@ class Constraints:
         totals = counts.sum(axis=1, keepdims=True)
         self.shares = Ball.rounded(counts / np.where(totals > 0, totals, 1.0), sizes[:, None] + 2)
         self.is_gaussian = problem.constraint == "gaussian"
-        self.is_round = problem.constraint in ("ball", "ellipsoid")
+        self.is_ellipsoidal = problem.constraint in ("ball", "ellipsoid")
         self.hard_widths = problem.widths
         if self.is_gaussian:
             self.hard_widths = np.where(problem.widths > 0, np.inf, 0.0)
@@ -45,8 +50,8 @@ class Constraints:
         own, shared = parts[: self._n_classes], parts[self._n_classes :]
         if not shared.any():
             return exact(own)
-        weights = self.importance[self._n_classes :, None] * shared
-        coef = self.shares.T @ weights / self.importance[: self._n_classes, None] + own
+        multipliers = self.importance[self._n_classes :, None] * shared
+        coef = self.shares.T @ multipliers / self.importance[: self._n_classes, None] + own
         coef.rad *= parts.any(axis=0)  # a feature that no row uses has a coefficient of exactly 0
         return coef
 
@@ -73,7 +78,7 @@ class Constraints:
         costs = Ball.rounded(widths * abs(parts), 2)
         if self.is_gaussian:
             costs = costs * (abs(parts) / 2)
-        return self.weighted(costs.norm() if self.is_round else costs.sum())
+        return self.weighted(costs.norm() if self.is_ellipsoidal else costs.sum())
 
     def soft_cost(self, residuals: Ball) -> Ball:
         """The Gaussian terms of P′."""
@@ -88,24 +93,21 @@ class Constraints:
 
     def largest(self, usage: Floats) -> float:
         """At least the share of its room that the fullest constraint uses. Feasible means ≤ 1."""
-        if self.is_round:
+        if self.is_ellipsoidal:
             joint = np.count_nonzero(usage, axis=1) > 1
             return float(np.where(joint, exact(usage).norm().high, usage.max(axis=1)).max())
         return float(usage.max())
 
     def violation(self, residuals: Ball) -> tuple[float, float]:
         """Bounds on the least t for which moves of t × each range make the residuals feasible."""
-        units = np.where(self.problem.features.ranges > 0, self.problem.features.ranges, 1.0)
-        widths = self.hard_widths
+        units, widths = self.problem.features.units, self.hard_widths
         ends = []
         for sizes, sign in ((abs(residuals.mid) - residuals.rad, -1), (residuals.size, 1)):
             sizes = sizes * (1 + sign * 8 * UNIT)
             low = high = max(float(((sizes - widths) / units).max()), 0.0)
-            if self.is_round:  # the box around an ellipsoid gives the least that it can be
-                joint, high = (
-                    np.where(widths > 0, widths, np.inf),
-                    max(float((sizes / units).max()), low),
-                )
+            if self.is_ellipsoidal:  # the box around an ellipsoid gives the least that it can be
+                joint = np.where(widths > 0, widths, np.inf)
+                high = max(float((sizes / units).max()), low)
                 for _ in range(BISECTIONS):
                     middle = (low + high) / 2
                     norms = exact(np.maximum(sizes - middle * units, 0.0) / joint).norm()

@@ -20,12 +20,18 @@ from hme_cvx.certificate.witness import Correction, Match, require
 class Corrected(NamedTuple):
     """The densities after their corrections.
 
-    Attributes:
-        residuals: each class's own r.
-        divergences: its upper end bounds each class's Σ p ln(p / q0).
-        held: the entries whose residual is known without rounding, shape (n_rows, n_features).
-        at_edge: those of them that are at their widths rather than at 0.
-        relaxations: how far each can be from there.
+    Attributes
+    ----------
+    residuals
+        Each class's own r.
+    divergences
+        Its upper end bounds each class's Σ p ln(p / q0).
+    held
+        The entries whose residual is known without rounding, shape (n_rows, n_features).
+    at_edge
+        Those of them that are at their widths rather than at 0.
+    relaxations
+        How far each can be from there.
     """
 
     residuals: Ball
@@ -53,14 +59,14 @@ class _Change(NamedTuple):
 
 
 def corrected(
-    rules: Constraints,
+    constraints: Constraints,
     masses: Floats | None,
     sums: Sums,
     own: Ball,
     corrections: tuple[Correction | Match, ...],
 ) -> Corrected:
     """Apply the corrections to the densities whose sums are ``sums`` and residuals ``own``."""
-    problem, shape = rules.problem, rules.problem.widths.shape
+    problem, shape = constraints.problem, constraints.problem.widths.shape
     held, at_edge = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
     result = Corrected(own.copy(), sums.divergences.copy(), held, at_edge, np.zeros(shape))
     if problem.records is not None and not problem.widths.all():
@@ -71,33 +77,35 @@ def corrected(
         return result
     require(masses is not None, "a correction needs masses")
     assert masses is not None
-    residuals, support = rules.residuals(own), masses > 0
+    residuals, support = constraints.residuals(own), masses > 0
     is_taken = np.zeros(problem.n_classes, dtype=bool)
     for one in corrections:
         rows = np.array([one.row]) if isinstance(one, Match) else one.rows
         require(rows.min() >= 0 and problem.row_counts[rows].all(), "a row has no records")
-        reached: Any = rules.members[rows[rows >= problem.n_classes] - problem.n_classes].any(
+        reached: Any = constraints.members[rows[rows >= problem.n_classes] - problem.n_classes].any(
             axis=0
         )
         reached[rows[rows < problem.n_classes]] = True
         require(not (is_taken & reached).any(), "two corrections share a class")
         is_taken |= reached
         if isinstance(one, Match):
-            change: _Change | None = _matched(rules, masses[one.row], sums.totals[one.row], one)
+            change: _Change | None = _matched(
+                constraints, masses[one.row], sums.totals[one.row], one
+            )
             held[one.row, one.columns] = True
         else:
-            change = _moved(rules, masses, sums.totals, residuals, one)
+            change = _moved(constraints, masses, sums.totals, residuals, one)
             require(
                 reached[one.pairs // problem.n_points].all(), "a correction strays to other classes"
             )
-            _hold(rules, result, support, sums.sizes, one)
+            _hold(constraints, result, support, sums.sizes, one)
         if change is not None:
-            _apply(rules, result, masses, sums.totals, change)
+            _apply(constraints, result, masses, sums.totals, change)
     # A group's residual is an average of its members', so it is held if theirs are held at 0.
     classes, groups = slice(problem.n_classes), slice(problem.n_classes, None)
-    members = rules.members
+    members = constraints.members
     follows = ~(members @ ~(held & ~at_edge)[classes]) & ~held[groups]
-    averages = rules.shares.high * members @ result.relaxations[classes] * GROW
+    averages = constraints.shares.high * members @ result.relaxations[classes] * GROW
     averages += TINY * (members @ (result.relaxations[classes] > 0))
     follows &= (averages == 0) | (problem.widths[groups] == 0)
     held[groups] |= follows
@@ -105,19 +113,19 @@ def corrected(
     return result
 
 
-def _reach(rules: Constraints, rows: Indices, classes: Indices) -> Ball:
+def _reach(constraints: Constraints, rows: Indices, classes: Indices) -> Ball:
     """Each class's share of each row, shape (len(classes), len(rows))."""
-    n_classes = rules.problem.n_classes
+    n_classes = constraints.problem.n_classes
     reach, shared = exact((classes[:, None] == rows).astype(float)), rows >= n_classes
-    reach[:, shared] = rules.shares[np.ix_(rows[shared] - n_classes, classes)].T
+    reach[:, shared] = constraints.shares[np.ix_(rows[shared] - n_classes, classes)].T
     return reach
 
 
 def _moved(
-    rules: Constraints, masses: Floats, totals: Ball, residuals: Ball, one: Correction
+    constraints: Constraints, masses: Floats, totals: Ball, residuals: Ball, one: Correction
 ) -> _Change | None:
     """The change that puts the first entries' residuals where they are to be held."""
-    problem, rank = rules.problem, len(one.basis)
+    problem, rank = constraints.problem, len(one.basis)
     is_aligned = one.rows.shape == one.columns.shape == one.sides.shape == (len(one.rows),)
     require(is_aligned and rank <= len(one.rows), "the entries are misshapen")
     require(np.isin(one.sides, (-1, 0, 1)).all(), "a side is not −1, 0 or 1")
@@ -130,19 +138,19 @@ def _moved(
     classes, points = np.divmod(one.pairs, problem.n_points)
     counts = np.unique(classes, return_counts=True)[1]
     values = Ball.rounded(problem.features.columns(columns, points))
-    values = values * _reach(rules, rows, classes).T
-    weights = exact(masses[classes, points]) / totals[classes] / rules.importance[classes]
-    centres = (values * weights).sums(counts) / weights.sums(counts)
+    values = values * _reach(constraints, rows, classes).T
+    v = exact(masses[classes, points]) / totals[classes] / constraints.importance[classes]
+    centres = (values * v).sums(counts) / v.sums(counts)
     values = exact(one.basis) @ (values - centres[:, np.arange(len(counts)).repeat(counts)])
     # In this basis M is within ``defect`` of the identity, which bounds M⁻¹r.
-    defect = ((values * weights) @ values.T - np.eye(rank)).size.sum(axis=1).max() * GROW
+    defect = ((values * v) @ values.T - np.eye(rank)).size.sum(axis=1).max() * GROW
     require(defect < 0.5, "the constraints are too nearly dependent")
-    targets = Ball.rounded(sides * np.where(sides, rules.hard_widths[rows, columns], 0.0))
+    targets = Ball.rounded(sides * np.where(sides, constraints.hard_widths[rows, columns], 0.0))
     misses = residuals[rows, columns] - targets
     error = 2 * GROW * defect * (exact(one.basis) @ misses).size.max() + TINY
     change = _Change(
         one.pairs,
-        -values.T / rules.importance[classes, None],
+        -values.T / constraints.importance[classes, None],
         exact(np.hstack([one.basis, np.eye(rank)])),
         stacked(misses, Ball(np.zeros(rank), np.full(rank, error))),
     )
@@ -151,7 +159,7 @@ def _moved(
 
 
 def _hold(
-    rules: Constraints, result: Corrected, support: Mask, sizes: Floats, one: Correction
+    constraints: Constraints, result: Corrected, support: Mask, sizes: Floats, one: Correction
 ) -> None:
     """Record the correction's entries as held, after checking those that follow by a relation."""
     rank, entries = len(one.basis), (one.rows, one.columns, one.sides)
@@ -160,13 +168,13 @@ def _hold(
     result.at_edge[one.rows[one.sides != 0], one.columns[one.sides != 0]] = True
     for at, coef in enumerate(one.relations, rank):
         rows, columns, sides = (np.append(part[:rank], part[at]) for part in entries)
-        found = relaxation(rules.problem, (rows, columns, sides), coef, support, sizes)
+        found = relaxation(constraints.problem, (rows, columns, sides), coef, support, sizes)
         result.relaxations[rows[-1], columns[-1]] += found
 
 
-def _matched(rules: Constraints, masses: Floats, total: Ball, one: Match) -> _Change:
+def _matched(constraints: Constraints, masses: Floats, total: Ball, one: Match) -> _Change:
     """Give each set of points that agree on the columns its share of the records."""
-    problem = rules.problem
+    problem = constraints.problem
     require(problem.records is not None and one.row < problem.n_classes, "there are no records")
     assert problem.records is not None
     records, points = problem.records[one.row], masses.nonzero()[0]
@@ -183,12 +191,12 @@ def _matched(rules: Constraints, masses: Floats, total: Ball, one: Match) -> _Ch
 
 
 def _apply(
-    rules: Constraints, result: Corrected, masses: Floats, totals: Ball, change: _Change
+    constraints: Constraints, result: Corrected, masses: Floats, totals: Ball, change: _Change
 ) -> None:
     """Add the effects of Δp, which sums to 0 within each class."""
-    problem, ratios = rules.problem, change.ratios
+    problem, ratios = constraints.problem, change.ratios
     classes, points = np.divmod(change.pairs, problem.n_points)
-    logs = rules.log_ratios(exact(masses[classes, points]), classes, points)
+    logs = constraints.log_ratios(exact(masses[classes, points]), classes, points)
     values = stacked(Ball.rounded(problem.features.columns(ALL, points)), logs[None])
     densities = exact(masses[classes, points]) / totals[classes]
     patterns = change.patterns * densities[:, None]

@@ -48,14 +48,21 @@ def least_penalty(problem: Problem, coef: Exact, residuals: Exact) -> Fraction:
 class Proof:
     """An enclosure of the optimum V* that was checked in exact arithmetic.
 
-    Attributes:
-        problem: the problem that it is about.
-        lower: at most V*; infinite if the problem is proved infeasible.
-        upper: at least V*.
-        fields: the contents of its proof file.
-        error: if an answer's coefficients were given, bounds on their error V* − Q′.
-        distance: if an answer's densities were given, bounds on the largest total variation
-            between one of them and its optimum.
+    Attributes
+    ----------
+    problem
+        The problem that it is about.
+    lower
+        At most V*; infinite if the problem is proved infeasible.
+    upper
+        At least V*.
+    fields
+        The contents of its proof file.
+    error
+        If an answer's coefficients were given, bounds on their error V* − Q′.
+    distance
+        If an answer's densities were given, bounds on the largest total variation
+        between one of them and its optimum.
     """
 
     problem: Problem
@@ -69,8 +76,10 @@ class Proof:
     def check(cls, problem: Problem, fields: Any, exact: checker.Problem | None = None) -> Proof:
         """Verify a proof file's contents. ``exact`` saves reading ``problem`` again.
 
-        Raises:
-            InputError: if they prove nothing about ``problem``.
+        Raises
+        ------
+        InputError
+            If they prove nothing about ``problem``.
         """
         try:
             found = checker.verify(exact or exactly(problem), fields)

@@ -37,14 +37,21 @@ def relaxation(
 ) -> float:
     """How far the last entry can be from where it is held, when the others are held exactly.
 
-    Args:
-        entries: their rows, their columns, and the multiples of their widths that they are held at.
-        coef: fractions that give the last entry as a combination of the others.
-        support: the points that have mass, shape (n_classes, n_points).
-        sizes: each class's typical size of each feature, which sets the rounding of its mean.
+    Parameters
+    ----------
+    entries
+        Their rows, their columns, and the multiples of their widths that they are held at.
+    coef
+        Fractions that give the last entry as a combination of the others.
+    support
+        The points that have mass, shape (n_classes, n_points).
+    sizes
+        Each class's typical size of each feature, which sets the rounding of its mean.
 
-    Raises:
-        InvalidWitnessError: if the relation errs by more than rounding.
+    Raises
+    ------
+    InvalidWitnessError
+        If the relation errs by more than rounding.
     """
     kept = np.append(coef.nonzero()[0], -1)
     rows, columns, sides = (part[kept] for part in entries)

@@ -29,12 +29,18 @@ Masses = Callable[[slice], tuple[Floats, Floats]]
 class Sums(NamedTuple):
     """For each class, with features measured from its centre.
 
-    Attributes:
-        totals: the sum of the masses.
-        moments: the feature means.
-        sizes: about the means of the features' absolute values.
-        divergences: Σ p ln(p / q0).
-        log_norms: for a Gibbs density, ln Σ q0 exp(λ·f).
+    Attributes
+    ----------
+    totals
+        The sum of the masses.
+    moments
+        The feature means.
+    sizes
+        About the means of the features' absolute values.
+    divergences
+        Σ p ln(p / q0).
+    log_norms
+        For a Gibbs density, ln Σ q0 exp(λ·f).
     """
 
     totals: Ball

@@ -24,18 +24,18 @@ class Upper(NamedTuple):
     errors: Floats
 
 
-def primal(rules: Constraints, divergences: Ball, residuals: Ball) -> Ball:
-    value = rules.weighted(divergences)
-    return value + rules.soft_cost(residuals) if rules.is_gaussian else value
+def primal(constraints: Constraints, divergences: Ball, residuals: Ball) -> Ball:
+    value = constraints.weighted(divergences)
+    return value + constraints.soft_cost(residuals) if constraints.is_gaussian else value
 
 
-def upper_bound(rules: Constraints, witness: Witness, sums: Sums, means: Ball) -> Upper:
-    """The upper bound, the adjustments that it needs, and whether it rules out a limit."""
-    problem = rules.problem
-    found = corrected(rules, witness.masses, sums, sums.moments - means, witness.corrections)
-    residuals, divergences = rules.residuals(found.residuals), found.divergences
+def upper_bound(constraints: Constraints, witness: Witness, sums: Sums, means: Ball) -> Upper:
+    """The upper bound, the adjustments that it needs, and whether it constraints out a limit."""
+    problem = constraints.problem
+    found = corrected(constraints, witness.masses, sums, sums.moments - means, witness.corrections)
+    residuals, divergences = constraints.residuals(found.residuals), found.divergences
     errors = residuals.rad
-    used = rules.largest(np.where(found.held, found.at_edge, rules.usage(residuals)))
+    used = constraints.largest(np.where(found.held, found.at_edge, constraints.usage(residuals)))
     # Only an equality, or an inequality at its edge, may be relaxed. Any other must have room.
     may_relax = found.at_edge | (problem.widths == 0)
     relaxations = found.relaxations * may_relax
@@ -48,10 +48,10 @@ def upper_bound(rules: Constraints, witness: Witness, sums: Sums, means: Ball) -
             return Upper(inf, 0 * relaxations, False, errors)
         share = nextafter(1 / used, 0)
         # Relative entropy is convex, so a mixture's is at most the mixture of the two.
-        mixed_in = _of_records(rules, divergences) * Ball.rounded(1 - share)
+        mixed_in = _of_records(constraints, divergences) * Ball.rounded(1 - share)
         divergences = divergences * share + mixed_in
         residuals, relaxations = residuals * share, relaxations * (share > 0)
-    upper = primal(rules, divergences, residuals).ends[1]
+    upper = primal(constraints, divergences, residuals).ends[1]
     # With room in every inequality, any point can be given a little mass, unless a relation or a
     # match holds only on a smaller support.
     leans_on_support = any(
@@ -62,9 +62,9 @@ def upper_bound(rules: Constraints, witness: Witness, sums: Sums, means: Ball) -
     return Upper(upper, relaxations, bool(upper < inf and has_room and is_whole), errors)
 
 
-def _of_records(rules: Constraints, otherwise: Ball) -> Ball:
+def _of_records(constraints: Constraints, otherwise: Ball) -> Ball:
     """Σ p ln(p / q0) of each class's records; ``otherwise`` for a class that has none."""
-    problem = rules.problem
+    problem = constraints.problem
     assert problem.records is not None
     counts = np.array([len(rows) for rows in problem.records])
     owners = np.arange(len(counts)).repeat(counts)
@@ -72,7 +72,7 @@ def _of_records(rules: Constraints, otherwise: Ball) -> Ball:
     pairs, repeats = np.unique(pairs, return_counts=True)
     classes, points = np.divmod(pairs, problem.n_points)
     shares = Ball.rounded(repeats / counts[classes])
-    logs = rules.log_ratios(shares, classes, points)
+    logs = constraints.log_ratios(shares, classes, points)
     result = otherwise.copy()
     result[counts > 0] = (shares * logs).sums(np.unique(classes, return_counts=True)[1])
     return result

@@ -8,11 +8,16 @@ from hme_cvx.arrays import Exact, Floats, Indices, Mask
 class Candidate(NamedTuple):
     """The answer that a certificate is about.
 
-    Attributes:
-        parts: each class's own part of λ stacked on η, shape (n_rows, n_features).
-        coef: λ, if the answer gave it and ``parts`` were inferred from it.
-        support: for a limit, the points on which λ holds, shape (n_classes, n_points).
-        densities: the answer's densities, if they are not those of λ.
+    Attributes
+    ----------
+    parts
+        Each class's own part of λ stacked on η, shape (n_rows, n_features).
+    coef
+        λ, if the answer gave it and ``parts`` were inferred from it.
+    support
+        For a limit, the points on which λ holds, shape (n_classes, n_points).
+    densities
+        The answer's densities, if they are not those of λ.
     """
 
     parts: Floats
@@ -27,13 +32,20 @@ class Correction(NamedTuple):
     An *entry* is one row's constraint on one feature. The first ``len(basis)`` entries are met by
     moving mass among a few points. The others then follow from them by linear relations.
 
-    Attributes:
-        rows: each entry's class or group.
-        columns: each entry's feature.
-        sides: its residual is held at this multiple of its width: −1, 0 or 1.
-        pairs: where mass may move, as increasing flat indices into classes by points.
-        basis: a change of basis that makes the first entries uncorrelated on ``pairs``.
-        relations: each other entry as a combination of the first, in fractions.
+    Attributes
+    ----------
+    rows
+        Each entry's class or group.
+    columns
+        Each entry's feature.
+    sides
+        Its residual is held at this multiple of its width: −1, 0 or 1.
+    pairs
+        Where mass may move, as increasing flat indices into classes by points.
+    basis
+        a change of basis that makes the first entries uncorrelated on ``pairs``.
+    relations
+        Each other entry as a combination of the first, in fractions.
     """
 
     rows: Indices
@@ -54,12 +66,18 @@ class Match(NamedTuple):
 class Witness(NamedTuple):
     """Evidence for both bounds. Whatever it holds, the bounds computed from it are true.
 
-    Attributes:
-        parts: the coefficients for the lower bound, shape (n_rows, n_features).
-        masses: the densities for the upper bound, shape (n_classes, n_points), or None.
-        coef: without ``masses``, those densities' λ; by default that of ``parts``.
-        corrections: how ``masses`` can be made to meet equalities.
-        centred: measure features from each class's means, which is slower but rounds less.
+    Attributes
+    ----------
+    parts
+        The coefficients for the lower bound, shape (n_rows, n_features).
+    masses
+        The densities for the upper bound, shape (n_classes, n_points), or None.
+    coef
+        Without ``masses``, those densities' λ; by default that of ``parts``.
+    corrections
+        How ``masses`` can be made to meet equalities.
+    centred
+        Measure features from each class's means, which is slower but rounds less.
     """
 
     parts: Floats

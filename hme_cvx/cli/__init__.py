@@ -1,18 +1,17 @@
 """The ``hme-cvx`` command.
 
-Each subcommand is a module here with ``add_arguments(parser)`` and ``run(args) -> int``. Only the
-chosen one is imported, so help is quick.
+Each subcommand is a module here with ``add_arguments(parser)`` and ``run(args) -> int``.
 """
 
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from io import TextIOWrapper
+from types import ModuleType
 
-from hme_cvx import __version__
 from hme_cvx.errors import CertificateError, ConvergenceError, InputError
-from hme_cvx.text import printable
+from hme_cvx.messages import ON_COMMAND_LINE, printable
+from hme_cvx.version import __version__
 
 COMMANDS = {
     "demo": "solve the paper's icebird and sunbird three ways",
@@ -43,10 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:
-            command = import_module(f"hme_cvx.cli.{name}")
+            command = _command(name)
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     args = parser.parse_args(words)
+    token = ON_COMMAND_LINE.set(True)
     try:
         return int(args.run(args))
     except (CertificateError, ConvergenceError) as error:
@@ -57,6 +57,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(error, 2)
     except KeyboardInterrupt:
         return 130
+    finally:
+        ON_COMMAND_LINE.reset(token)
+
+
+def _command(name: str) -> ModuleType:
+    """Import only the half of the package that the chosen command needs."""
+    if name in ("fit", "predict", "evaluate", "plot"):
+        from hme_cvx.cli import evaluate, fit, plot, predict
+
+        modules = [evaluate, fit, plot, predict]
+    else:
+        from hme_cvx.cli import audit, certify, demo, prove, solve, suite, verify
+
+        modules = [audit, certify, demo, prove, solve, suite, verify]
+    return next(module for module in modules if module.__name__ == f"{__name__}.{name}")
 
 
 def _fail(error: Exception, status: int) -> int:

@@ -4,10 +4,10 @@ import argparse
 
 import numpy as np
 
-from hme_cvx import examples
 from hme_cvx.cli.terminal import print_table
 from hme_cvx.driver import Method, solve
-from hme_cvx.errors import InputError
+from hme_cvx.examples import birds
+from hme_cvx.problem.checks import whole_number
 from hme_cvx.referee.proving import prove
 from hme_cvx.solution import Solution
 
@@ -20,11 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not 1 <= args.records <= 1_000_000:
-        raise InputError(f"--records must be from 1 to 1,000,000, not {args.records}")
-    if args.seed < 0:
-        raise InputError(f"--seed must be 0 or more, not {args.seed}")
-    problem = examples.birds(args.records, seed=args.seed)
+    records = whole_number("--records", args.records, 1, 1_000_000)
+    problem = birds(records, seed=whole_number("--seed", args.seed, 0))
     solutions = [solve(problem, method) for method in METHODS]
     labels = ["solver", "objective", "certified gap"] + [
         f"{row}, {feature}"

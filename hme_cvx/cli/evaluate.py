@@ -4,15 +4,15 @@ import argparse
 
 import numpy as np
 
-from hme_cvx.cli import study_arguments as shared
+from hme_cvx.cli import model_options as shared
 from hme_cvx.cli.terminal import print_table, progress
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.cross_validation import HEADER, CrossValidation, cross_validate
-from hme_cvx.modeling.prediction import Tally
-from hme_cvx.modeling.survey import SurveyScore, score_survey
-from hme_cvx.modeling.tables import read_csv
-from hme_cvx.modeling.tables.csv_writer import write_csv
-from hme_cvx.modeling.wording import counted, quoted
+from hme_cvx.messages import counted, quoted
+from hme_cvx.modeling.data.tables import read_csv
+from hme_cvx.modeling.data.tables.csv_writer import write_csv
+from hme_cvx.modeling.evaluation.cross_validation import HEADER, CrossValidation, cross_validate
+from hme_cvx.modeling.evaluation.survey import SurveyScore, score_survey
+from hme_cvx.modeling.fitted.prediction import Tally
 from hme_cvx.output import check_outputs
 
 _FOR_SURVEYS = {"survey", "clamp", "without"}
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     folds.add_argument("--seed", type=int, default=0, metavar="N", help="of the folds (0)")
     folds.add_argument("--jobs", type=int, metavar="N", help="folds at once; -1 for every core")
     folds.add_argument("--plot", metavar="FILE", help="draw the curves")
-    shared.add_study_arguments(parser)
+    shared.add_dataset_arguments(parser)
     shared.add_prediction_arguments(parser, with_output=False)
 
 
@@ -104,11 +104,11 @@ def _cross_validate(args: argparse.Namespace) -> None:
 
         plot.canvas.check_picture_path(args.plot)
     with progress("reading the tables"):
-        study, settings = shared.read_study_files(args, args.first, args.second)
-    shared.report(study.notes)
+        dataset, settings = shared.read_dataset_files(args, args.first, args.second)
+    shared.report(dataset.notes)
     with progress("fitting") as show:
         scores = cross_validate(
-            study,
+            dataset,
             settings,
             betas=args.betas,
             n_folds=args.folds,

@@ -3,13 +3,13 @@
 import argparse
 from dataclasses import replace
 
-from hme_cvx.cli import study_arguments as shared
+from hme_cvx.cli import model_options as shared
 from hme_cvx.cli.terminal import print_table, progress
+from hme_cvx.messages import counted
+from hme_cvx.modeling.data.dataset import Dataset
+from hme_cvx.modeling.data.tables.csv_writer import write_csv
+from hme_cvx.modeling.fitted.model import Model
 from hme_cvx.modeling.fitting import fit
-from hme_cvx.modeling.model import Model
-from hme_cvx.modeling.study import Study
-from hme_cvx.modeling.tables.csv_writer import write_csv
-from hme_cvx.modeling.wording import counted
 from hme_cvx.output import check_outputs
 
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="FILE", help="the model file to write")
     add("--coefficients", metavar="FILE", help="also write each group's and species' as CSV")
     add("--beta", type=float, help="scales all widths (0.3; tapered widths 0.5, maxent 1)")
-    shared.add_study_arguments(parser)
+    shared.add_dataset_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -29,23 +29,27 @@ def run(args: argparse.Namespace) -> int:
         [args.presences, args.background, args.groups, args.importance],
     )
     with progress("reading the tables"):
-        study, settings = shared.read_study_files(args, args.presences, args.background, args.beta)
-    shared.report(study.notes)
+        dataset, settings = shared.read_dataset_files(
+            args, args.presences, args.background, args.beta
+        )
+    shared.report(dataset.notes)
     with progress("fitting") as show:
-        model, _ = fit(study, settings, lambda step, gap: show(f"step {step}: gap near {gap:.0e}"))
+        model, _ = fit(
+            dataset, settings, lambda step, gap: show(f"step {step}: gap near {gap:.0e}")
+        )
     model = replace(model, nodata=shared.csv_format(args).nodata)
     if args.coefficients:
         rows = ([*label, *row.tolist()] for label, row in model.effects().items())
         write_csv(args.coefficients, ["part", "name", *model.terms.names], rows)
     model.save(args.out)
-    _describe(model, study)
+    _describe(model, dataset)
     shared.say(f"{settings.rule_name} widths, beta {settings.beta0:g}")
     shared.say(f"certified gap {model.certificate.gap:.1e} (tolerance {settings.tol:g})")
     shared.say(f"wrote {args.out}")
     return 0
 
 
-def _describe(model: Model, study: Study) -> None:
+def _describe(model: Model, dataset: Dataset) -> None:
     groups: list[list[str]] = [[] for _ in model.species]
     for name, group in model.groups.items():
         for member in group.members:
@@ -55,7 +59,7 @@ def _describe(model: Model, study: Study) -> None:
         "groups": [", ".join(names) for names in groups],
         "records": model.n_records,
         "sites": model.n_sites,
-        "left out": study.left_out,
+        "left out": dataset.left_out,
         "features used": (model.coef != 0).sum(axis=1),
     }
     if not model.groups:

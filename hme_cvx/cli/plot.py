@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hme_cvx.cli import study_arguments as shared
+from hme_cvx.cli import model_options as shared
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.model_file import load
-from hme_cvx.modeling.prediction import Tally, predict_table, read_sites
-from hme_cvx.modeling.wording import quoted
+from hme_cvx.messages import quoted
+from hme_cvx.modeling.fitted.model import load
+from hme_cvx.modeling.fitted.prediction import Tally, predict_table, read_sites
 from hme_cvx.output import check_outputs
 
 if TYPE_CHECKING:

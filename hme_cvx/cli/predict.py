@@ -3,12 +3,13 @@
 import argparse
 import os
 
-from hme_cvx.cli import study_arguments as shared
+from hme_cvx.cli import model_options as shared
 from hme_cvx.cli.terminal import progress
-from hme_cvx.modeling.prediction import Tally, predict_table, read_sites
-from hme_cvx.modeling.tables import Table
-from hme_cvx.modeling.tables.csv_writer import number_lines, text_lines
-from hme_cvx.modeling.wording import counted
+from hme_cvx.messages import counted
+from hme_cvx.modeling.data.tables import Table
+from hme_cvx.modeling.data.tables.column import check_decoded
+from hme_cvx.modeling.data.tables.csv_writer import number_lines, text_lines
+from hme_cvx.modeling.fitted.prediction import Tally, predict_table, read_sites
 from hme_cvx.output import check_outputs, whole_file
 
 
@@ -48,8 +49,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _with_kept(sites: Table, keep: list[str], lines: list[bytes]) -> list[bytes]:
-    columns = [sites.column(name) for name in keep]
+    columns = [sites.column(name).cells for name in keep]
     for name, column in zip(keep, columns, strict=True):
-        sites.check_decoded("".join(column), f"column {name!r}")
+        check_decoded("".join(column), f"{sites.source}, column {name!r}")
     kept = text_lines(zip(*columns, strict=True))
     return [b"%s,%s" % (start.encode(), line) for start, line in zip(kept, lines, strict=True)]

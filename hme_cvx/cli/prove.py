@@ -3,10 +3,10 @@
 import argparse
 
 from hme_cvx.cli.terminal import progress
+from hme_cvx.messages import printable
 from hme_cvx.output import check_outputs
 from hme_cvx.referee.files import read_answer, read_problem, write_proof
 from hme_cvx.referee.proving import prove
-from hme_cvx.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,15 +1,15 @@
 """``hme-cvx solve``: from a problem file to an answer file."""
 
 import argparse
-from pathlib import Path
 from typing import get_args
 
 from hme_cvx.cli.terminal import progress
 from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InfeasibleError, InputError
+from hme_cvx.messages import printable
+from hme_cvx.output import check_outputs
 from hme_cvx.referee.files import read_problem, write_answer
 from hme_cvx.referee.submission import Submission
-from hme_cvx.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_outputs([args.out], [args.problem])
     problem = read_problem(args.problem)
-    if Path(args.out).is_file() and Path(args.out).samefile(args.problem):
-        raise InputError(f"cannot write {args.out}: it is the problem file")
     try:
         with progress("solving") as show:
             solution = solve(

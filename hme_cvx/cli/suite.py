@@ -3,11 +3,11 @@
 import argparse
 
 from hme_cvx.cli.terminal import print_table, progress
+from hme_cvx.messages import printable
 from hme_cvx.referee import suite
 from hme_cvx.referee.files import schema
 from hme_cvx.referee.files.writing import to_json
 from hme_cvx.referee.reference import DEFAULT_TOL
-from hme_cvx.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

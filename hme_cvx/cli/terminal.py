@@ -3,28 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
-from hme_cvx.text import printable
+from hme_cvx.display import Table
+from hme_cvx.messages import printable
 
 
 def print_table(
     header: Sequence[object], rows: Iterable[Sequence[object]], *, text_columns: int = 1
 ) -> None:
     """Print a table whose first ``text_columns`` are set left and the rest right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, name in enumerate(header):
-        justify = "left" if index < text_columns else "right"
-        table.add_column(Text(printable(name)), justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console()
-    if not console.is_terminal:
-        console.width = 1000  # a pipe gets each row on one line
-    console.print(table)
+    head, *body = ([printable(cell) for cell in row] for row in (header, *rows))
+    print(Table(body, head, text_columns=text_columns).as_text())
 
 
 @contextmanager

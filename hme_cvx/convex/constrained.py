@@ -19,14 +19,22 @@ from hme_cvx.problem import Problem
 class UncertifiedSolution:
     """An answer that rests on the conic solver's word: the certificate cannot price it.
 
-    Attributes:
-        problem: the problem, without the added constraints.
-        densities: shape (n_classes, n_points).
-        moments: their feature means, shape (n_classes, n_features).
-        coef: λ, with the prices of the added constraints in it.
-        group_coef: η.
-        objective: P′ at the densities.
-        status: what the solver said.
+    Attributes
+    ----------
+    problem
+        The problem, without the added constraints.
+    densities
+        Shape (n_classes, n_points).
+    moments
+        Their feature means, shape (n_classes, n_features).
+    coef
+        λ, with the prices of the added constraints in it.
+    group_coef
+        η.
+    objective
+        P′ at the densities.
+    status
+        What the solver said.
     """
 
     is_certified: ClassVar[bool] = False
@@ -49,13 +57,18 @@ def solve_constrained(
 ) -> UncertifiedSolution:
     """Solve P′ with more constraints. The answer is not certified.
 
-    Args:
-        constraints: a function from the moments to a list of convex cvxpy constraints. The
-            moments are a cvxpy expression of classes by features, in the user's units.
+    Parameters
+    ----------
+    constraints
+        a function from the moments to a list of convex cvxpy constraints. The
+        moments are a cvxpy expression of classes by features, in the user's units.
 
-    Raises:
-        InputError: if a constraint is not convex, or the solvers find that none can be met.
-        ConvergenceError: if no solver says that it found the optimum.
+    Raises
+    ------
+    InputError
+        If a constraint is not convex, or the solvers find that none can be met.
+    ConvergenceError
+        If no solver says that it found the optimum.
     """
     primal = Primal(problem)
     added = _read(constraints, primal.moments)
@@ -96,5 +109,5 @@ def _solution(primal: Primal, status: str) -> UncertifiedSolution:
         objective += np.sum(s.c_rows * r**2 / np.where(s.beta > 0, s.beta, np.inf)) / 2
     moments = s.zero + s.unit * (p @ s.f)
     return UncertifiedSolution(
-        problem, p, moments, primal.moment_prices, primal.group_coef, float(objective), status
+        problem, p, moments, primal.moment_multipliers, primal.group_coef, float(objective), status
     )

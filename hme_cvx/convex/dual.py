@@ -9,38 +9,42 @@ from hme_cvx.convex.model import Model
 from hme_cvx.problem import Problem
 
 
+def dual_program(
+    f: list[Floats],
+    log_q0: list[Floats],
+    a: Floats,
+    c: Floats,
+    shares: Floats,
+    beta: Floats,
+    c_rows: Floats,
+) -> cp.Problem:
+    """State Q′. ``c_rows`` is a column that holds c(y) for each class, then c(k) for each group."""
+    classes = range(len(c))
+    A = np.vstack([np.eye(len(c)), shares])  # a row for each class, then one for each group
+
+    lam = cp.Variable(a.shape, name="lambda")
+    v = cp.Variable(beta.shape, name="v")  # each class's own part of λ, then each group's η
+    lam_is_its_parts = lam == (A * c_rows / c).T @ v  # λ = own part + Σ η π̃(y|k) / c(y|k)
+
+    log_z = cp.hstack([cp.log_sum_exp(f[y] @ lam[y] + log_q0[y]) for y in classes])
+    log_likelihood = c @ (cp.sum(cp.multiply(lam, a), axis=1) - log_z)
+    l1_penalty = cp.sum(cp.abs(cp.multiply(c_rows * beta, v)))
+    return cp.Problem(cp.Maximize(log_likelihood - l1_penalty), [lam_is_its_parts])
+
+
 class Dual(Model):
     """Maximise Σ c(y) [λ_y·a_y − ln Z_y] less the penalty, as in the paper's Theorem 1."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         s = self.symbols
-        n_classes = len(s.c)
+        beta = s.beta * (problem.constraint == "box")  # another family has its own penalty
+        paper = dual_program(*s.on_sample_spaces(), s.a, s.c, s.shares, beta, s.c_rows)
+        self._lam, self._v = paper.var_dict["lambda"], paper.var_dict["v"]
 
-        lam = cp.Variable(s.a.shape, name="lambda")
-        v = lam
-        if problem.n_groups:
-            eta = cp.Variable(problem.group_widths.shape, name="eta")
-            eta.value = np.zeros(eta.shape)  # if every width is 0, η never enters the program
-            share_of_records = s.A[n_classes:]  # π̃(y|k)
-            share_of_importance = s.c / s.c_rows[n_classes:]  # c(y|k)
-            own = lam - (share_of_records / share_of_importance).T @ eta
-            v = cp.vstack([own, eta])
-
-        if s.space.all():
-            log_z = cp.log_sum_exp(lam @ s.f.T + s.log_q0, axis=1)
-        else:  # footnote 2: each class sums over its own space
-            log_z = cp.hstack(
-                [cp.log_sum_exp(s.f[x] @ lam[y] + s.log_q0[y, x]) for y, x in enumerate(s.space)]
-            )
-        log_likelihood = s.c @ (cp.sum(cp.multiply(lam, s.a), axis=1) - log_z)
-        penalty = self._family.penalty(v, s.beta, s.c_rows) if s.beta.any() else 0
-
-        self.program = cp.Problem(
-            cp.Maximize(log_likelihood - penalty),
-            [v[s.dropped] == 0] if s.dropped.any() else [],  # an infinite width, an infinite price
-        )
-        self._lam, self._v = lam, v
+        penalty = self._family.penalty(self._v, s.beta, s.c_rows) if s.beta.any() else 0
+        unused = [self._v[s.dropped] == 0] if s.dropped.any() else []
+        self.program = paper + cp.Problem(cp.Maximize(-penalty), unused)
 
     @property
     def densities(self) -> Floats:

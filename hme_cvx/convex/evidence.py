@@ -12,7 +12,7 @@ from hme_cvx.convex.families import Ellipsoid
 from hme_cvx.convex.symbols import Symbols
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
-from hme_cvx.witness.face import refuse_if_rising
+from hme_cvx.witness.infeasibility import refuse_if_rising
 
 
 def refuse_infeasible(problem: Problem) -> None:

@@ -17,10 +17,14 @@ DUST = 1e-6  # an interior-point solver leaves less than this where the optimum 
 class Model(ABC):
     """Solve ``program`` with any solver, then read the answer here, in the user's units.
 
-    Attributes:
-        problem: the problem that it states.
-        symbols: its data, with the features rescaled to [0, 1].
-        program: the ``cvxpy.Problem``. Its optimal value is V*.
+    Attributes
+    ----------
+    problem
+        The problem that it states.
+    symbols
+        Its data, with the features rescaled to [0, 1].
+    program
+        The ``cvxpy.Problem``. Its optimal value is V*.
     """
 
     program: Any

@@ -1,4 +1,4 @@
-"""P′: the densities of most entropy whose moments are near the records'."""
+"""P′: the densities of most entropy whose feature means are near those of the records."""
 
 import cvxpy as cp
 import numpy as np
@@ -10,40 +10,56 @@ from hme_cvx.errors import ConvergenceError
 from hme_cvx.problem import Problem
 
 
+def primal_program(
+    f: list[Floats], log_q0: list[Floats], a: Floats, c: Floats, shares: Floats, beta: Floats
+) -> cp.Problem:
+    """State P′. Class y has the features ``f[y]`` and the base measure ``exp(log_q0[y])``."""
+    classes = range(len(c))
+    A = np.vstack([np.eye(len(c)), shares])  # a row for each class, then one for each group
+
+    p = [cp.Variable(len(f[y]), name=f"p{y}") for y in classes]  # p(x | y)
+    moments = cp.Variable(a.shape, name="moments")
+    r = cp.Variable(beta.shape, name="r")  # the residuals
+
+    relative_entropy = cp.hstack([-cp.sum(cp.entr(p[y])) - log_q0[y] @ p[y] for y in classes])
+    constraints = [
+        cp.hstack([cp.sum(p[y]) for y in classes]) == 1,  # Eq. 1
+        moments == cp.vstack([p[y] @ f[y] for y in classes]),
+        r == A @ (moments - a),
+        cp.abs(r) <= beta,  # Eq. 2 for the classes, and Eq. 3 for the groups
+    ]
+    return cp.Problem(cp.Minimize(c @ relative_entropy), constraints)
+
+
 class Primal(Model):
     """Minimise Σ c(y) Σ p ln(p / q0), subject to the paper's Eqs. 1 to 3.
 
-    Attributes:
-        p: the conditional densities p(x | y), a cvxpy expression of classes by points.
-        moments: E_p[f | y] in the user's units, a cvxpy expression of classes by features.
+    Attributes
+    ----------
+    p
+        The conditional densities p(x | y), a cvxpy expression of classes by points.
+    moments
+        E_p[f | y] in the user's units, a cvxpy expression of classes by features.
     """
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         s = self.symbols
-        classes, _ = s.space.nonzero()
+        # Where a constraint is not a box of positive width, the box is made too wide to bind.
+        is_boxed = (s.beta > 0) & (problem.constraint == "box")
+        beta = np.where(is_boxed, s.beta, s.never_binding)
+        paper = primal_program(*s.on_sample_spaces(), s.a, s.c, s.shares, beta)
+        _, self._moments_are, self._residuals_are, _ = paper.constraints
+        r, moments = paper.var_dict["r"], paper.var_dict["moments"]
 
-        # A variable held at 0 would leave the solver no interior, so those points get none.
-        mass = cp.Variable(len(classes), name="p")
+        cost, limits = self._family.limits(r, s.beta, s.c_rows) if s.beta.any() else (0, [])
+        if (is_equality := (s.beta == 0) & ~s.dropped).any():  # as a box, it has no interior
+            limits.append(r[is_equality] == 0)
+        self.program = paper + cp.Problem(cp.Minimize(cost), limits)
+
+        masses = cp.hstack([paper.var_dict[f"p{y}"] for y in range(problem.n_classes)])
         scatter = sparse.eye_array(s.space.size, format="csc")[:, s.space.ravel()]
-        p = cp.reshape(scatter @ mass, s.space.shape, order="C")
-        # As variables of their own, these keep the dense block of features out of the groups.
-        moments = cp.Variable(s.a.shape, name="moments")
-        r = cp.Variable(s.beta.shape, name="r")
-
-        relative_entropy = s.c[classes] @ (-cp.entr(mass) - cp.multiply(s.log_q0[s.space], mass))
-        normalised = cp.sum(p, axis=1) == 1  # Eq. 1
-        self._moments_are = moments == p @ s.f
-        self._residuals_are = r == s.A @ (moments - s.a)  # the left sides of Eqs. 2 and 3
-        cost, within = self._family.limit(r, s.beta, s.c_rows) if s.beta.any() else (0, [])
-        if (exact := (s.beta == 0) & ~s.dropped).any():
-            within.append(r[exact] == 0)
-
-        self.program = cp.Problem(
-            cp.Minimize(relative_entropy + cost),
-            [normalised, self._moments_are, self._residuals_are, *within],
-        )
-        self.p = p
+        self.p = cp.reshape(scatter @ masses, s.space.shape, order="C")
         self.moments = moments @ sparse.diags_array(s.unit) + np.tile(s.zero, (len(s.c), 1))
 
     @property
@@ -55,7 +71,7 @@ class Primal(Model):
         return p / p.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     @property
-    def moment_prices(self) -> Floats:
+    def moment_multipliers(self) -> Floats:
         """λ as the multipliers of the moments, which also price any constraint added on them."""
         s = self.symbols
         return self._found(self._moments_are.dual_value) / s.c[:, None] / s.unit

@@ -18,17 +18,28 @@ HUGE = 1e3  # times the largest residual that any densities have
 class Symbols:
     """N points, F features, Y classes and K groups. A *row* is a class or a group.
 
-    Attributes:
-        f: the features, N × F.
-        a: the classes' empirical means, Y × F.
-        c: the classes' importance, Y.
-        c_rows: the same, then the groups', as a column of Y + K.
-        A: the identity stacked on the shares π̃(y|k), (Y + K) × Y.
-        beta: the widths, (Y + K) × F; 0 where ``dropped``.
-        dropped: where there is no constraint, (Y + K) × F.
-        space: the points that each class may use, Y × N.
-        log_q0: ln of the base weights, Y × N; 0 outside ``space``.
-        zero, unit: a feature in the user's units is ``zero + unit * f``.
+    Attributes
+    ----------
+    f
+        The features, N × F.
+    a
+        The classes' empirical means, Y × F.
+    c
+        The classes' importance, Y.
+    c_rows
+        The same, then the groups', as a column of Y + K.
+    A
+        The identity stacked on the shares π̃(y|k), (Y + K) × Y.
+    beta
+        The widths, (Y + K) × F; 0 where ``dropped``.
+    dropped
+        Where there is no constraint, (Y + K) × F.
+    space
+        The points that each class may use, Y × N.
+    log_q0
+        ln of the base weights, Y × N; 0 outside ``space``.
+    zero, unit
+        a feature in the user's units is ``zero + unit * f``.
     """
 
     f: Floats
@@ -79,6 +90,23 @@ class Symbols:
             zero=origin + lowest,
             unit=unit,
         )
+
+    @property
+    def shares(self) -> Floats:
+        """π̃(y|k), each class's share of each group's records, K × Y."""
+        return self.A[len(self.c) :]
+
+    @property
+    def never_binding(self) -> Floats:
+        """For each feature, a width that is larger than the residual of any densities."""
+        return 2 + np.abs(self.a).max(axis=0)  # type: ignore[no-any-return]
+
+    def on_sample_spaces(self) -> tuple[list[Floats], list[Floats]]:
+        """List ``f`` and ``log_q0`` for each class, on the points that it may use.
+
+        A probability that was held at 0 would leave a conic solver no interior.
+        """
+        return [self.f[x] for x in self.space], [*map(np.extract, self.space, self.log_q0)]
 
 
 def other_method(problem: Problem) -> str:

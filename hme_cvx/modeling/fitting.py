@@ -1,29 +1,28 @@
-"""From a study to a ``Problem``, and from its solution to a ``Model``."""
+"""From a dataset to a ``Problem``, and from its solution to a ``Model``."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-import hme_cvx
-from hme_cvx.arrays import Floats, Indices, blocks
+from hme_cvx.arrays import Floats, Indices, class_chunks
+from hme_cvx.certificate import Proof
+from hme_cvx.driver import solve
 from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.messages import quoted
+from hme_cvx.modeling.data.dataset import Dataset
+from hme_cvx.modeling.data.groups import Groups
+from hme_cvx.modeling.data.importance import importance_of
+from hme_cvx.modeling.data.sample_space import SampleSpace
 from hme_cvx.modeling.features import TermFeatures
 from hme_cvx.modeling.features.candidates import candidates
-from hme_cvx.modeling.groups import Groups
-from hme_cvx.modeling.importance import importance_of
-from hme_cvx.modeling.model import Bounds, Group, Model, Scale
-from hme_cvx.modeling.sample_space import SampleSpace
+from hme_cvx.modeling.fitted.model import Model
+from hme_cvx.modeling.fitted.parameters import Bounds, Group, Scale
 from hme_cvx.modeling.settings import Settings
-from hme_cvx.modeling.study import Study
-from hme_cvx.modeling.wording import quoted
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
-
-if TYPE_CHECKING:
-    from hme_cvx import Solution
+from hme_cvx.solution import Solution
 
 Progress = Callable[[int, float], None]
 
@@ -31,14 +30,14 @@ _MAX_FORMED_ENTRIES = 500_000_000
 
 
 class Training:
-    """A study's sample space and features, shared by the fits that differ in widths or groups."""
+    """A dataset's sample space and features, shared by the fits that differ in widths or groups."""
 
-    def __init__(self, study: Study, settings: Settings) -> None:
-        self.study = study
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        self.dataset = dataset
         self.settings = settings
-        self.space = SampleSpace.of(study, settings.target_group)
+        self.space = SampleSpace.of(dataset, settings.target_group)
         self.terms = candidates(
-            study.variables, self.space.values, settings.letters, settings.n_knots
+            dataset.variables, self.space.values, settings.letters, settings.n_knots
         )
         if not len(self.terms):
             raise InputError(
@@ -54,15 +53,15 @@ class Training:
         self.features = TermFeatures(self.terms, self.space.values)
 
     def problem(self, groups: Groups) -> Problem:
-        study = self.study
-        by_species = self.space.points[study.records.species.argsort(kind="stable")]
-        samples = np.split(by_species, study.counts().cumsum()[:-1])
+        dataset = self.dataset
+        by_species = self.space.points[dataset.records.species.argsort(kind="stable")]
+        samples = np.split(by_species, dataset.counts().cumsum()[:-1])
         return Problem.from_samples(
             self.features,
-            dict(zip(study.species, samples, strict=True)),
+            dict(zip(dataset.species, samples, strict=True)),
             groups=groups,
             widths=self.settings.rule(self.terms),
-            importance=importance_of(self.settings.importance, study.species),
+            importance=importance_of(self.settings.importance, dataset.species),
             base=self.space.base,
         )
 
@@ -70,7 +69,7 @@ class Training:
         self, problem: Problem, start: Solution | None = None, progress: Progress | None = None
     ) -> Solution:
         """A certified solution with finite coefficients."""
-        solution = hme_cvx.solve(
+        solution = solve(
             problem,
             tol=self.settings.tol,
             max_iter=self.settings.max_iter,
@@ -80,8 +79,8 @@ class Training:
         if solution.direction is not None:
             raise InputError(_why_no_finite_fit(problem, np.vstack(solution.direction)))
         if solution.proof is not None:  # a model keeps only the rounding of the coefficients
-            rounded = {"class_coef": solution.class_coef, "group_coef": solution.group_coef}
-            error = hme_cvx.prove(problem, solution.proof.digits, answer=rounded).error
+            rounded = {key: getattr(solution, key).tolist() for key in ("class_coef", "group_coef")}
+            error = Proof.check(problem, {**solution.proof.fields, "answer": rounded}).error
             if error is None or error[1] > self.settings.tol:
                 raise ConvergenceError(
                     "the optimum needs more digits than a model's coefficients have. "
@@ -97,26 +96,29 @@ def _why_no_finite_fit(problem: Problem, direction: Floats) -> str:
     features = np.array(problem.feature_names)[involved.any(axis=0)]
     rows = np.array(problem.classes + problem.groups)[involved.any(axis=1)]
     return (
-        f"no finite weights fit these records: those of {quoted(rows[:10])} lie at an extreme of "
-        f"{quoted(features[:10])}, and a width of 0 forces the density to 0 elsewhere. "
-        "Use a beta above 0"
+        f"no finite coefficients fit these records: those of {quoted(rows[:10])} lie at an "
+        f"extreme of {quoted(features[:10])}, and a width of 0 forces the density to 0 "
+        "elsewhere. Use a beta above 0"
     )
 
 
 def fit(
-    study: Study, settings: Settings, progress: Progress | None = None, groups: Groups | None = None
+    dataset: Dataset,
+    settings: Settings,
+    progress: Progress | None = None,
+    groups: Groups | None = None,
 ) -> tuple[Model, Solution]:
     """Fit all species together. Raises ``ConvergenceError`` unless the fit is certified.
 
-    ``groups`` replace the study's in the constraints, but not in the choice of target groups.
+    ``groups`` replace the dataset's in the constraints, but not in the choice of target groups.
     """
-    study = study.with_seen_categories(settings.target_group)
-    training = Training(study, settings)
-    problem = training.problem(study.grouping.groups if groups is None else groups)
+    dataset = dataset.with_seen_categories(settings.target_group)
+    training = Training(dataset, settings)
+    problem = training.problem(dataset.grouping.groups if groups is None else groups)
     solution = training.solve(problem, progress=progress)
     values, certificate = training.space.values, solution.certificate
     model = Model(
-        species=study.species,
+        species=dataset.species,
         terms=training.terms,
         coef=solution.coef + 0.0,  # turns −0 into 0
         class_coef=solution.class_coef + 0.0,
@@ -127,12 +129,12 @@ def fit(
         typical=np.array(
             [
                 np.bincount(row.astype(int)).argmax() if variable.categories else np.median(row)
-                for variable, row in zip(study.variables, values, strict=True)
+                for variable, row in zip(dataset.variables, values, strict=True)
             ],
             dtype=float,
         ),
-        n_records=study.counts(),
-        n_sites=study.counts(study.records.one_per_site()),
+        n_records=dataset.counts(),
+        n_sites=dataset.counts(dataset.records.one_per_site()),
         certificate=Bounds(
             float(certificate.lower),
             float(certificate.upper),
@@ -146,11 +148,11 @@ def fit(
             "beta": settings.beta0,
             "importance": settings.importance if isinstance(settings.importance, str) else "given",
             "target_group": bool(settings.target_group),
-            "weighted": study.weights is not None,
+            "weighted": dataset.effort is not None,
             "tol": float(settings.tol),
             "n_points": values.shape[1],
         },
-        inputs=study.inputs,
+        inputs=dataset.inputs,
     )
     return model, solution
 
@@ -171,19 +173,11 @@ def _groups(problem: Problem, solution: Solution) -> dict[str, Group]:
 def _scale(problem: Problem, coef: Floats, classes: Indices) -> Scale:
     """The normaliser and entropy of other coefficients, a few classes at a time."""
     scale = np.empty((2, len(classes)))
-    for chosen in blocks(len(classes), problem.n_points):
-        top = np.full((len(classes[chosen]), 1), np.finfo(float).min / 4)
-        total, weighted = np.zeros((2, len(top)))
-        for rows in blocks(problem.n_points, len(top)):
-            scores = problem.features.scores(coef[chosen], rows)
-            logs = scores + (
-                0.0 if problem.base is None else problem.base.log(classes[chosen], rows)
-            )
-            new_top = np.maximum(top, logs.max(axis=1, keepdims=True))
-            shrink, top = np.exp(top - new_top)[:, 0], new_top
-            mass = np.exp(logs - top)
-            total = total * shrink + mass.sum(axis=1)
-            weighted = weighted * shrink + np.vecdot(mass, scores)
-        log_normalizers = np.log(total) + top[:, 0]
-        scale[:, chosen] = log_normalizers, log_normalizers - weighted / total
+    for chosen in class_chunks(len(classes), problem.n_points):
+        scores = problem.features.scores(coef[chosen])
+        logs = scores if problem.base is None else scores + problem.base.log(classes[chosen])
+        top = logs.max(axis=1)
+        mass = np.exp(logs - top[:, None])
+        log_normalizers = np.log(totals := mass.sum(axis=1)) + top
+        scale[:, chosen] = log_normalizers, log_normalizers - np.vecdot(mass, scores) / totals
     return Scale(*scale)

@@ -11,9 +11,11 @@ import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
+from hme_cvx.messages import option
+from hme_cvx.modeling.data.importance import IMPORTANCE_RULES, ImportanceLike
 from hme_cvx.modeling.features import Terms
 from hme_cvx.modeling.features.maxent import maxent_widths
-from hme_cvx.modeling.importance import IMPORTANCE_RULES
+from hme_cvx.problem.checks import whole_number
 from hme_cvx.widths import Rule, Statistics, safe, section6
 
 FEATURE_LETTERS = "lqpht"
@@ -29,7 +31,7 @@ class Settings:
     beta: float | None = None
     widths: str | Rule | None = None
     n_knots: int = 10
-    importance: Any = "empirical"
+    importance: ImportanceLike = "empirical"
     target_group: bool = False
     tol: float = 1e-8
     max_iter: int | None = None
@@ -48,7 +50,7 @@ class Settings:
             raise InputError(f"widths must be {', '.join(DEFAULT_BETA)}, not {self.widths!r}")
         if self.beta is not None:
             safe(self.beta)  # checks it
-        check_count("n_knots", self.n_knots, 1, 10_000)
+        whole_number(option("n_knots", "--knots"), self.n_knots, 1, 10_000)
         if isinstance(self.importance, str) and self.importance not in IMPORTANCE_RULES:
             raise InputError(
                 "importance must be 'empirical', 'equal' or a number for each species, "
@@ -94,8 +96,3 @@ def checked_switch(argument: str, value: Any) -> bool:
     if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
         raise InputError(f"{argument} must be True or False, not {value!r}")
     return bool(value)
-
-
-def check_count(argument: str, value: Any, least: int, most: int) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{argument} must be a whole number from {least} to {most:,}: {value!r}")

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import io
-import os
 from pathlib import Path
 
 from hme_cvx.errors import InputError
-from hme_cvx.output import whole_file
-from hme_cvx.text import printable
+from hme_cvx.messages import shortened
+from hme_cvx.output import FilePath, whole_file
 
 try:
     from matplotlib.figure import Figure
@@ -32,16 +31,15 @@ def new_figure(width: float, height: float) -> Figure:
 
 def plain(text: object, longest: int = 40) -> str:
     """A user's text as a label, which matplotlib will not read as mathematics."""
-    shown = printable(text)
-    return (shown if len(shown) <= longest else shown[: longest - 1] + "…").replace("$", r"\$")
+    return shortened(text, longest).replace("$", r"\$")
 
 
-def check_picture_path(path: str | os.PathLike[str]) -> None:
+def check_picture_path(path: FilePath) -> None:
     if Path(path).suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg"):
         raise InputError(f"cannot write {path}: its name must end in .png, .pdf, .svg or .jpg")
 
 
-def save(figure: Figure, path: str | os.PathLike[str], dpi: int = 130) -> None:
+def save(figure: Figure, path: FilePath, dpi: int = 130) -> None:
     """Write a figure, whole or not at all, in the format that its name ends in."""
     check_picture_path(path)
     with whole_file(path) as draft:

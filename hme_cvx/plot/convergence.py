@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from hme_cvx.errors import InputError
 from hme_cvx.plot.palette import DUAL, GUIDE, PRIMAL, panels
 from hme_cvx.solution import Solution
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_MARKERS = 60
 
@@ -21,9 +19,12 @@ _MOST_MARKERS = 60
 def converging_bounds(solution: Solution, *, axes: Sequence[Axes] | None = None) -> Figure:
     """The best upper and lower bounds found by each step, and their gap on a logarithmic scale.
 
-    Args:
-        solution: from ``solve(problem, record=True)``.
-        axes: two panels to draw on, in place of a new figure.
+    Parameters
+    ----------
+    solution
+        From ``solve(problem, record=True)``.
+    axes
+        Two panels to draw on, in place of a new figure.
     """
     if not isinstance(solution, Solution) or not solution.history:
         raise InputError("solution must be a Solution from solve(problem, record=True)")
@@ -43,4 +44,4 @@ def converging_bounds(solution: Solution, *, axes: Sequence[Axes] | None = None)
     for panel in (bounds, gaps):
         panel.set_xlabel(f"steps of method {solution.method!r}")
         panel.locator_params(axis="x", integer=True)
-    return cast("Figure", bounds.figure)
+    return cast(Figure, bounds.figure)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.cross_validation import METRICS, CrossValidation
+from hme_cvx.modeling.evaluation.cross_validation import METRICS, CrossValidation
 from hme_cvx.plot.canvas import new_figure, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _TITLES = {"log_likelihood": "held-out log-likelihood above uniform", "auc": "held-out AUC"}
 
@@ -34,4 +33,4 @@ def cross_validation_curves(scores: Any, axes: Sequence[Axes] | None = None) -> 
         panel.set(xlabel="β0", ylabel=_TITLES[metric])
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].legend(frameon=False, fontsize="small")
-    return cast("Figure", panels[0].figure)
+    return cast(Figure, panels[0].figure)

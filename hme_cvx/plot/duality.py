@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from scipy.special import softmax, xlogy
 
 from hme_cvx.arrays import Floats
@@ -15,11 +17,8 @@ from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import DUAL, GUIDE, PRIMAL, panels
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import require
-from hme_cvx.theory.densities import expected_log, gibbs_scores, log_likelihoods, read_densities
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from hme_cvx.problem.densities import read_densities
+from hme_cvx.theory.densities import expected_log, gibbs_scores, log_likelihoods
 
 CORNERS = np.array([[0.0, 0.0], [0.5, np.sqrt(0.75)], [1.0, 0.0]])
 
@@ -30,10 +29,14 @@ def simplex(problem: Problem, *, truth: Any = None, axes: Sequence[Axes] | None 
     With a width of 0 the two meet in one point, the optimum. With a positive width they share an
     arc, and the optimum is its point of most entropy. The rings are contours of entropy.
 
-    Args:
-        problem: three points, one class, one feature and a box constraint.
-        truth: a density to mark as well.
-        axes: a list of one panel to draw on, in place of a new figure.
+    Parameters
+    ----------
+    problem
+        Three points, one class, one feature and a box constraint.
+    truth
+        a density to mark as well.
+    axes
+        a list of one panel to draw on, in place of a new figure.
     """
     values, mean, width = _one_constraint(problem)
     if len(values) != 3 or (problem.base is not None and not np.asarray(problem.base).all()):
@@ -56,15 +59,18 @@ def simplex(problem: Problem, *, truth: Any = None, axes: Sequence[Axes] | None 
         _mark(panel, true_density @ CORNERS, "truth", "*", "#009e73", size=12)
     _mark(panel, optimum @ CORNERS, "optimum", "o", "black")
     panel.legend(frameon=False, loc="upper left", bbox_to_anchor=(-0.06, 1.02), fontsize=9)
-    return cast("Figure", panel.figure)
+    return cast(Figure, panel.figure)
 
 
 def primal_and_dual(problem: Problem, *, axes: Sequence[Axes] | None = None) -> Figure:
     """P′ against the fitted mean, beside Q′ against λ. One's floor is the other's ceiling.
 
-    Args:
-        problem: one class, one feature and a box constraint.
-        axes: two panels to draw on, in place of a new figure.
+    Parameters
+    ----------
+    problem
+        One class, one feature and a box constraint.
+    axes
+        Two panels to draw on, in place of a new figure.
     """
     values, mean, width = _one_constraint(problem)
     solution = solve(problem)
@@ -100,7 +106,7 @@ def primal_and_dual(problem: Problem, *, axes: Sequence[Axes] | None = None) -> 
     mean_is_high = 2 * mean > values.min() + values.max()
     left.legend(loc="lower left" if mean_is_high else "lower right", fontsize=9, edgecolor="none")
     right.legend(fontsize=9, edgecolor="none")
-    return cast("Figure", left.figure)
+    return cast(Figure, left.figure)
 
 
 def _one_constraint(problem: Problem) -> tuple[Floats, float, float]:

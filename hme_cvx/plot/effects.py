@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from hme_cvx.arrays import Floats
-from hme_cvx.modeling.model import Model, as_model
-from hme_cvx.modeling.profiles import profile
+from hme_cvx.modeling.fitted.model import Model, as_model
+from hme_cvx.modeling.fitted.profiles import profile
 from hme_cvx.plot.canvas import new_figure, plain
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_ROWS = 150
 

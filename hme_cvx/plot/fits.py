@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import checks
 from hme_cvx.problem.checks import require
+from hme_cvx.problem.densities import read_densities
 from hme_cvx.solution import Solution
-from hme_cvx.theory.densities import read_densities
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MOST_CLASSES = 6
 _MOST_MARKERS = 12
@@ -27,9 +25,12 @@ def fitted_densities(solutions: Mapping[str, Solution], *, truth: Any = None) ->
 
     It suits a sample space that lies along that feature. Ticks mark the first solution's records.
 
-    Args:
-        solutions: by label; all with the same points and the same classes, at most 6.
-        truth: the true densities, to draw as well.
+    Parameters
+    ----------
+    solutions
+        By label; all with the same points and the same classes, at most 6.
+    truth
+        The true densities, to draw as well.
     """
     if not isinstance(solutions, Mapping) or not solutions:
         raise InputError("solutions must map one or more labels to a Solution each")
@@ -59,7 +60,7 @@ def fitted_densities(solutions: Mapping[str, Solution], *, truth: Any = None) ->
         panel.set(title=plain(problem.classes[index]), xlabel=plain(problem.feature_names[0]))
     row[0].set_ylabel("probability")
     row[0].legend(frameon=False, fontsize=9)
-    return cast("Figure", row[0].figure)
+    return cast(Figure, row[0].figure)
 
 
 def loss_distributions(losses: Mapping[str, Any], *, bound: float | None = None) -> Figure:
@@ -67,9 +68,12 @@ def loss_distributions(losses: Mapping[str, Any], *, bound: float | None = None)
 
     A curve further left is better. One that stops short of 1 has draws of infinite loss.
 
-    Args:
-        losses: by label, the loss on each draw.
-        bound: a guarantee, to draw as a vertical line.
+    Parameters
+    ----------
+    losses
+        By label, the loss on each draw.
+    bound
+        a guarantee, to draw as a vertical line.
     """
     if not isinstance(losses, Mapping) or not losses:
         raise InputError("losses must map one or more labels to a list of losses each")
@@ -89,4 +93,4 @@ def loss_distributions(losses: Mapping[str, Any], *, bound: float | None = None)
     panel.update_datalim([(0, 0)])  # with a margin, so that the axis hides no curve near 0
     panel.autoscale(axis="x")
     panel.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
-    return cast("Figure", panel.figure)
+    return cast(Figure, panel.figure)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.model import as_model
-from hme_cvx.modeling.outputs import Output
-from hme_cvx.modeling.roles import coordinates
-from hme_cvx.modeling.tables import Table
+from hme_cvx.modeling.data.covariates import coordinates
+from hme_cvx.modeling.data.tables import Table
+from hme_cvx.modeling.fitted.model import as_model
+from hme_cvx.modeling.fitted.outputs import Output
 from hme_cvx.plot.canvas import new_figure, plain
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_DOTS = 40_000  # more sites than this are averaged over small hexagons
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
 
 from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Blue and vermilion stay apart for readers who confuse red and green.
 PRIMAL = "#0072b2"

@@ -3,34 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from hme_cvx import widths
 from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.checks import require
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from hme_cvx.widths import Rule, safe
 
 MOST_FEATURES = 6
 MOST_ROWS = 10  # one for each colour
 
 
 def coefficient_paths(
-    problem: Problem, betas: Any = None, *, rule: Callable[[float], widths.Rule] = widths.safe
+    problem: Problem, betas: Any = None, *, rule: Callable[[float], Rule] = safe
 ) -> Figure:
     """A panel for each feature, with each class's λ and each group's η (dashed) as β0 grows.
 
-    Args:
-        problem: at most 6 features, and 10 classes and groups. Its own widths are not used.
-        betas: positive values of β0; by default 40, from 0.03 to 30.
-        rule: makes the widths from β0, as ``widths.safe`` and ``widths.section6`` do.
+    Parameters
+    ----------
+    problem
+        At most 6 features, and 10 classes and groups. Its own widths are not used.
+    betas
+        Positive values of β0; by default 40, from 0.03 to 30.
+    rule
+        Makes the widths from β0, as ``widths.safe`` and ``widths.section6`` do.
     """
     require("problem", problem, Problem)
     checks.check_size("the number of problem's features", problem.n_features, MOST_FEATURES)
@@ -54,4 +56,4 @@ def coefficient_paths(
         panel.set(title=plain(feature), xscale="log", xlabel="β0")
     row[0].set_ylabel("coefficient")
     row[0].legend(frameon=False, fontsize=9)
-    return cast("Figure", row[0].figure)
+    return cast(Figure, row[0].figure)

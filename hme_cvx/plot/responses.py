@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.model import Model, as_model
-from hme_cvx.modeling.profiles import profile
-from hme_cvx.modeling.wording import counted, quoted
+from hme_cvx.messages import counted, quoted
+from hme_cvx.modeling.fitted.model import Model, as_model
+from hme_cvx.modeling.fitted.profiles import profile
 from hme_cvx.plot.canvas import new_figure, plain
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def response_curves(model: Any, species: Any, variables: Sequence[str] | None = None) -> Figure:

@@ -12,9 +12,12 @@ from hme_cvx.arrays import Floats
 class Direction(NamedTuple):
     """A ray in coefficient space: the evidence for a limit, or for infeasibility.
 
-    Attributes:
-        class_coef: each class's own part, shape (n_classes, n_features).
-        group_coef: η, shape (n_groups, n_features).
+    Attributes
+    ----------
+    class_coef
+        Each class's own part, shape (n_classes, n_features).
+    group_coef
+        η, shape (n_groups, n_features).
     """
 
     class_coef: Floats
@@ -25,14 +28,22 @@ class Direction(NamedTuple):
 class Answer:
     """A candidate, in the user's units and not yet believed.
 
-    Attributes:
-        class_coef: each class's own part u / c, shape (n_classes, n_features).
-        group_coef: η, shape (n_groups, n_features).
-        densities: shape (n_classes, n_points), from a method that finds them directly.
-        iterations: steps taken so far.
-        ready: false for an iterate that is shown only so that its bounds can be recorded.
-        status: what the method says of itself, such as ``"ECOS: optimal"``.
-        worth_repair: false if another step costs less than tightening the upper bound would.
+    Attributes
+    ----------
+    class_coef
+        Each class's own part u / c, shape (n_classes, n_features).
+    group_coef
+        η, shape (n_groups, n_features).
+    densities
+        Shape (n_classes, n_points), from a method that finds them directly.
+    iterations
+        Steps taken so far.
+    ready
+        False for an iterate that is shown only so that its bounds can be recorded.
+    status
+        What the method says of itself, such as ``"ECOS: optimal"``.
+    worth_repair
+        False if another step costs less than tightening the upper bound would.
     """
 
     class_coef: Floats
@@ -52,13 +63,20 @@ class Request:
     certified one or it has no more to try. One that gives up may raise ``ConvergenceError`` to
     say why.
 
-    Attributes:
-        tol: the gap that the driver will accept.
-        max_iter: the most steps to take; None for the method's own limit.
-        start: coefficients to start from.
-        every_step: also yield each iterate, with ``ready`` false.
-        progress: to be called now and then with the step count and an estimate of the gap.
-        has_interior: false if it may be that no densities meet the inequalities with room to spare.
+    Attributes
+    ----------
+    tol
+        The gap that the driver will accept.
+    max_iter
+        The most steps to take; None for the method's own limit.
+    start
+        Coefficients to start from.
+    every_step
+        Also yield each iterate, with ``ready`` false.
+    progress
+        To be called now and then with the step count and an estimate of the gap.
+    has_interior
+        False if it may be that no densities meet the inequalities with room to spare.
     """
 
     tol: float = 1e-8

@@ -10,6 +10,7 @@ import numpy as np
 
 from hme_cvx.arrays import Exact, Floats, Indices, frozen
 from hme_cvx.errors import InputError
+from hme_cvx.frames import row_labels
 from hme_cvx.problem import checks
 from hme_cvx.problem.base import Base
 from hme_cvx.problem.exact import is_single
@@ -59,7 +60,7 @@ def read_means(
     else:
         table = np.atleast_2d(checks.numbers("means", means, exact=True))
         single = is_single(means)
-        labels = means.index if hasattr(means, "columns") else range(len(table))
+        labels = (hasattr(means, "columns") and row_labels(means)) or range(len(table))
         classes = checks.distinct_names("means", labels)
         if checks.is_named(counts) and list(labels) == list(range(len(counts))):
             named = checks.distinct_names("counts", counts.keys())
@@ -85,27 +86,27 @@ def _by_feature(argument: str, row: Any, features: tuple[str, ...]) -> Exact:
 
 def read_importance(importance: Any, classes: tuple[str, ...], counts: Exact) -> Exact:
     """Positive weights, not yet scaled to sum to 1."""
-    weights = counts
+    given = counts
     if importance is not None:
-        weights = checks.each_class("importance", importance, classes, exact=True)
-    if not weights.all():
-        name = classes[int(weights.argmin())]
+        given = checks.each_class("importance", importance, classes, exact=True)
+    if not given.all():
+        name = classes[int(given.argmin())]
         if importance is None:
             raise InputError(
                 f"class {name!r} has no records in samples or counts, so its importance would "
                 "be 0. Leave it out, or pass importance="
             )
         raise InputError(f"importance must be positive, but is 0 for {name!r}")
-    total = weights.sum()
-    if importance is not None and weights.min() < total / checks.MAX_MAGNITUDE:
-        name = classes[int(weights.argmin())]
+    total = given.sum()
+    if importance is not None and given.min() < total / checks.MAX_MAGNITUDE:
+        name = classes[int(given.argmin())]
         raise InputError(f"importance is too small to compute with for {name!r}")
-    return weights
+    return given
 
 
-def normalised(weights: Exact) -> Floats:
+def normalised(given: Exact) -> Floats:
     """Doubles that sum to 1. Those that already do keep their bits, for a faithful round trip."""
-    doubles = weights.astype(float)
+    doubles = given.astype(float)
     total = doubles.sum()
     return frozen(doubles if abs(total - 1) < 1e-13 else doubles / total)
 

@@ -19,10 +19,14 @@ from hme_cvx.problem.exact import if_rounded
 class Base:
     """Each class's weight on each point. A zero removes the point from that class's space.
 
-    Attributes:
-        weights: the distinct rows, shape (n_distinct, n_points).
-        row_of: each class's row of ``weights``, shape (n_classes,).
-        exact: ``weights`` as given, if doubles cannot hold them.
+    Attributes
+    ----------
+    weights
+        The distinct rows, shape (n_distinct, n_points).
+    row_of
+        Each class's row of ``weights``, shape (n_classes,).
+    exact
+        ``weights`` as given, if doubles cannot hold them.
     """
 
     weights: Floats

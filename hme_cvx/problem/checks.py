@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from hme_cvx.arrays import Exact, Floats, Mask
+from hme_cvx.arrays import Exact, Floats, Mask, Seed
 from hme_cvx.errors import InputError
-from hme_cvx.problem.exact import exact_table
+from hme_cvx.frames import as_frame, row_labels
+from hme_cvx.problem.exact import LARGEST_WHOLE, exact_table
 
 MAX_MAGNITUDE = 1e100  # squares and their sums must stay finite
 MAX_POINTS_BY_CLASSES = 2_000_000_000
@@ -34,6 +35,23 @@ def checked_tol(tol: float) -> float:
     return float(tol)
 
 
+def whole_number(argument: str, value: object, least: int, most: int | None = None) -> int:
+    """Check a count, such as a number of steps or of digits."""
+    is_number = not isinstance(value, bool)
+    if is_number and isinstance(value, int | np.integer) and least <= value <= (most or inf):
+        return int(value)
+    limits = f", {least} or more" if most is None else f" from {least} to {most:,}"
+    raise InputError(f"{argument} must be a whole number{limits}, not {value!r}")
+
+
+def generator(argument: str, seed: Seed) -> np.random.Generator:
+    """Check a seed, and make its random numbers."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"{argument} must be a whole number, 0 or more, not {seed!r}") from None
+
+
 def refuse_where(argument: str, array: Floats, wrong: Mask, requirement: str) -> None:
     """Name the first entry of ``array`` that is ``wrong``."""
     if np.count_nonzero(wrong):
@@ -50,7 +68,13 @@ def as_floats(argument: str, value: Any) -> Floats:
 
 def as_exact(argument: str, value: Any) -> Exact:
     """``value`` as an array of doubles, or as an exact table if doubles cannot hold it."""
+    frame = as_frame(argument, value)
     try:
+        if frame is not None:
+            value = frame.to_numpy()
+            # Merging the columns into doubles may have rounded large whole numbers.
+            if value.dtype == float and not all(kind.is_float() for kind in frame.schema.dtypes()):
+                value = frame.rows() if (np.abs(value) >= LARGEST_WHOLE).any() else value
         if np.iscomplexobj(value) or np.ma.is_masked(value):
             raise TypeError("it has complex or masked entries")
         return exact_table(value)
@@ -95,15 +119,9 @@ def distinct_names(argument: str, names: Iterable[Any]) -> tuple[str, ...]:
     return result
 
 
-def is_named(value: Any) -> bool:
+def is_named(value: object) -> bool:
     """Whether ``value`` is a mapping, or a pandas Series with labels."""
-    return isinstance(value, Mapping) or (
-        hasattr(value, "iloc") and value.ndim == 1 and _has_labels(value.index)
-    )
-
-
-def _has_labels(index: Any) -> bool:
-    return list(index) != list(range(len(index)))
+    return isinstance(value, Mapping) or (bool(row_labels(value)) and np.ndim(value) == 1)  # type: ignore[arg-type]
 
 
 def by_labels(
@@ -112,17 +130,17 @@ def by_labels(
     """A mapping or a data frame, put in the order of the names. Anything else is left as it is."""
     if rows is not None and is_named(value):
         return in_order(argument, value, rows)
-    if not (hasattr(value, "iloc") and value.ndim == 2):
+    if (frame := as_frame(argument, value)) is None:
         return value
-    if rows is not None and _has_labels(value.index):
-        value = value.iloc[in_order(argument, _places(argument, value.index), rows)]
+    if rows is not None and (labels := row_labels(value)):
+        frame = frame[in_order(argument, _places(argument, labels), rows), :]
     # Columns that share no name with the features are taken by place.
-    if columns is not None and set(map(str, value.columns)) & set(columns):
-        value = value.iloc[:, in_order(argument, _places(argument, value.columns), columns)]
-    return value
+    if columns is not None and set(map(str, frame.columns)) & set(columns):
+        frame = frame[:, in_order(argument, _places(argument, frame.columns), columns)]
+    return frame.to_native()
 
 
-def _places(argument: str, labels: Any) -> dict[str, int]:
+def _places(argument: str, labels: Iterable[object]) -> dict[str, int]:
     return {label: place for place, label in enumerate(distinct_names(argument, labels))}
 
 

@@ -26,9 +26,12 @@ _LONGEST_NUMERAL = 4000
 class Given(NamedTuple):
     """What rounding to doubles removed from a problem's tables; None where it removed nothing.
 
-    Attributes:
-        importance: the weights before they were scaled to sum to 1.
-        single_means: whether the means came in single precision.
+    Attributes
+    ----------
+    importance
+        The weights before they were scaled to sum to 1.
+    single_means
+        Whether the means came in single precision.
     """
 
     means: Exact | None = None
@@ -74,18 +77,12 @@ def exact_table(value: Any) -> Exact:
     plain = np.asarray(value)
     if plain.dtype.kind in "biuf" and plain.dtype.itemsize <= 8:
         doubles = np.asarray(plain, dtype=float)
-        kinds = (
-            value.dtypes
-            if hasattr(value, "iloc") and plain.ndim == 2
-            else [getattr(value, "dtype", None)]
-        )
-        has_no_integers = all(getattr(kind, "kind", "") == "f" for kind in kinds)
+        has_no_integers = plain.dtype.kind == "f" and hasattr(value, "dtype")
         if has_no_integers or not (np.abs(doubles) >= LARGEST_WHOLE).any():
             return doubles
     elif plain.dtype.kind not in "OUf":
         return np.asarray(value, dtype=float)
-    # A data frame merges its columns into doubles unless it is converted first.
-    cells = np.asarray(value.astype(object) if hasattr(value, "iloc") else value, dtype=object)
+    cells = np.asarray(value, dtype=object)
     listed = [np.nan if cell is None else exact_number(cell) for cell in cells.flat]
     is_rounded = any(isinstance(cell, Fraction) for cell in listed)
     return np.array(listed, dtype=object if is_rounded else float).reshape(cells.shape)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hme_cvx.arrays import ALL, Exact, Floats, Indices, Mask, Rows, blocks, frozen
 from hme_cvx.errors import InputError
+from hme_cvx.frames import as_frame
 from hme_cvx.problem.checks import MAX_MAGNITUDE, as_exact, distinct_names, refuse_where
 from hme_cvx.problem.exact import fractions, is_single
 
@@ -32,11 +33,15 @@ class Features(ABC):
     The table is what ``columns`` returns. The solvers also call ``scores`` and ``moments``, but the
     certificate does its own sums, so a fault in those two cannot make a bound false.
 
-    Attributes:
-        shape: (n_points, n_features).
-        origin: shape (n_features,); zeros for features near zero.
-        exact: the table as given, shape (n_features, n_points), if doubles cannot hold it.
-            ``columns`` then returns the doubles nearest to ``exact - origin``.
+    Attributes
+    ----------
+    shape
+        (n_points, n_features).
+    origin
+        Shape (n_features,); zeros for features near zero.
+    exact
+        The table as given, shape (n_features, n_points), if doubles cannot hold it.
+        ``columns`` then returns the doubles nearest to ``exact - origin``.
     """
 
     shape: tuple[int, int]
@@ -52,15 +57,16 @@ class Features(ABC):
         """A new array ``coef @ f[rows].T``: (n, n_features) to (n, n_rows)."""
 
     @abstractmethod
-    def moments(self, weights: Floats, rows: slice = ALL) -> Floats:
-        """A new array ``weights @ f[rows]``: (n, n_rows) to (n, n_features)."""
+    def moments(self, masses: Floats, rows: slice = ALL) -> Floats:
+        """A new array ``masses @ f[rows]``: (n, n_rows) to (n, n_features)."""
 
     def moment_scales(self) -> tuple[Floats, int] | None:
         """A promise that lets the certificate call ``moments`` where the table is very large.
 
-        Returns:
+        Returns
+        -------
             None for no promise. Otherwise a scale for each feature and a count k: over n points,
-            ``moments`` of non-negative weights errs by at most (n + k) 2⁻⁵³ × scale × their sum.
+            ``moments`` of non-negative masses errs by at most (n + k) 2⁻⁵³ × scale × their sum.
         """
         return None
 
@@ -106,6 +112,11 @@ class Features(ABC):
     def ranges(self) -> Floats:
         """Largest less smallest value of each feature; 0 for a constant one."""
         return frozen(self.summary.highest - self.summary.lowest)
+
+    @cached_property
+    def units(self) -> Floats:
+        """``ranges``, but 1 for a constant feature, so that they can be divided by."""
+        return frozen(np.where(self.ranges > 0, self.ranges, 1.0))
 
     @cached_property
     def magnitudes(self) -> Floats:
@@ -171,12 +182,11 @@ class DenseFeatures(Features):
         elif self.origin.any():
             by_feature -= self.origin[:, None]
         self._by_feature = frozen(by_feature)
-        if single is None and hasattr(values, "iloc"):
-            single = [str(kind).lower() == "float32" for kind in values.dtypes]
-        elif single is None:
-            single = is_single(values)
+        if (frame := as_frame("features", values)) is not None:
+            names = frame.columns if names is None else names
+            single = single or [str(kind) == "Float32" for kind in frame.schema.dtypes()]
+        single = is_single(values) if single is None else single
         self.single = frozen(np.full(self.shape[1], single, dtype=bool))
-        names = getattr(values, "columns", None) if names is None else names
         if names is not None:
             self.names = distinct_names("feature_names", names)
             if len(self.names) != self.shape[1]:
@@ -194,5 +204,5 @@ class DenseFeatures(Features):
     def scores(self, coef: Floats, rows: slice = ALL) -> Floats:
         return coef @ self._by_feature[:, rows]
 
-    def moments(self, weights: Floats, rows: slice = ALL) -> Floats:
-        return weights @ self._by_feature[:, rows].T
+    def moments(self, masses: Floats, rows: slice = ALL) -> Floats:
+        return masses @ self._by_feature[:, rows].T

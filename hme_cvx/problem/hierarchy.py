@@ -17,10 +17,14 @@ from hme_cvx.problem import checks
 class Hierarchy:
     """Named classes, and named groups of them that may overlap.
 
-    Attributes:
-        classes: the class names.
-        groups: the group names.
-        membership: shape (n_groups, n_classes), true where the class is in the group.
+    Attributes
+    ----------
+    classes
+        The class names.
+    groups
+        The group names.
+    membership
+        Shape (n_groups, n_classes), true where the class is in the group.
     """
 
     classes: tuple[str, ...]

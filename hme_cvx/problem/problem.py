@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from hme_cvx.arrays import Exact, Floats, Indices, Mask, frozen
-from hme_cvx.display import Shown
+from hme_cvx.display import Report, Shown, Table, first_names, first_rows
 from hme_cvx.errors import InputError
 from hme_cvx.problem import arguments, checks
 from hme_cvx.problem.base import Base
@@ -35,20 +35,32 @@ class Problem(Shown):
     The attributes then hold the nearest doubles, but certificates and proofs are about the exact
     values.
 
-    Attributes:
-        features: f. ``np.asarray(problem.features)`` has shape (n_points, n_features).
-        hierarchy: the classes and their groups.
-        means: a, each class's feature means, shape (n_classes, n_features).
-        variances: the records' variances (divisor m), the same shape; None if unknown.
-        counts: m, each class's number of records.
-        importance: c, positive and summing to 1.
-        widths: β for each row and feature, shape (n_classes + n_groups, n_features).
-        base: q0; None for the counting measure.
-        records: each class's rows of ``features``; None if only means were given.
-        constraint: how the widths limit each row's residual r: ``"box"``, \\|r\\| ≤ β;
-            ``"ball"`` or ``"ellipsoid"``, ‖r / β‖₂ ≤ 1; ``"gaussian"``, no limit, but
-            c Σ r² / 2β joins the objective.
-        given: what rounding to doubles removed from these tables.
+    Attributes
+    ----------
+    features
+        f. ``np.asarray(problem.features)`` has shape (n_points, n_features).
+    hierarchy
+        The classes and their groups.
+    means
+        a, each class's feature means, shape (n_classes, n_features).
+    variances
+        The records' variances (divisor m), the same shape; None if unknown.
+    counts
+        m, each class's number of records.
+    importance
+        c, positive and summing to 1.
+    widths
+        β for each row and feature, shape (n_classes + n_groups, n_features).
+    base
+        q0; None for the counting measure.
+    records
+        Each class's rows of ``features``; None if only means were given.
+    constraint
+        How the widths limit each row's residual r: ``"box"``, \\|r\\| ≤ β;
+        ``"ball"`` or ``"ellipsoid"``, ‖r / β‖₂ ≤ 1; ``"gaussian"``, no limit, but
+        c Σ r² / 2β joins the objective.
+    given
+        What rounding to doubles removed from these tables.
     """
 
     features: Features
@@ -80,21 +92,32 @@ class Problem(Shown):
     ) -> Problem:
         """A problem from each class's records.
 
-        Args:
-            features: an array or data frame of shape (n_points, n_features), or a ``Features``.
-            samples: each class's rows of ``features``. Repeats count.
-            groups: each group's classes. Groups may overlap.
-            widths: a rule from ``hme_cvx.widths``; ``safe(0.3)`` by default.
-            class_widths: in place of the rule: a number, a 2-D array of classes by features,
-                or a mapping from class to a number or a row. 0 makes an equality, and
-                infinity drops the constraint.
-            group_widths: the same for the groups.
-            importance: a positive number for each class, as a sequence or a mapping. It is
-                scaled to sum to 1. By default, the record counts.
-            base: non-negative weights on the points: one row, a row for each class, or a
-                mapping. A zero removes the point from that class's sample space.
-            constraint: ``"box"``, ``"gaussian"``, ``"ball"`` or ``"ellipsoid"``.
-            feature_names: names for reports; a data frame's columns by default.
+        Parameters
+        ----------
+        features
+            An array or data frame of shape (n_points, n_features), or a ``Features``.
+        samples
+            Each class's rows of ``features``. Repeats count.
+        groups
+            Each group's classes. Groups may overlap.
+        widths
+            a rule from ``hme_cvx.widths``; ``safe(0.3)`` by default.
+        class_widths
+            In place of the rule: a number, a 2-D array of classes by features,
+            or a mapping from class to a number or a row. 0 makes an equality, and
+            infinity drops the constraint.
+        group_widths
+            The same for the groups.
+        importance
+            a positive number for each class, as a sequence or a mapping. It is
+            scaled to sum to 1. By default, the record counts.
+        base
+            non-negative weights on the points: one row, a row for each class, or a
+            mapping. A zero removes the point from that class's sample space.
+        constraint
+            ``"box"``, ``"gaussian"``, ``"ball"`` or ``"ellipsoid"``.
+        feature_names
+            Names for reports; a data frame's columns by default.
         """
         table = arguments.read_features(features, feature_names)
         classes, records = arguments.read_samples(samples, len(table))
@@ -137,12 +160,16 @@ class Problem(Shown):
     ) -> Problem:
         """A problem from given feature means, which may be infeasible.
 
-        Args:
-            means: a mapping from class to its means, or an array (n_classes, n_features) whose
-                classes take their names from ``counts``, or else are "0", "1" and so on.
-            counts: each class's number of records, which sets its share of its groups: a
-                sequence, a mapping, or one number for all. 1 by default.
-            variances: like ``means``; the safe and section 6 rules need them.
+        Parameters
+        ----------
+        means
+            a mapping from class to its means, or an array (n_classes, n_features) whose
+            classes take their names from ``counts``, or else are "0", "1" and so on.
+        counts
+            Each class's number of records, which sets its share of its groups: a
+            sequence, a mapping, or one number for all. 1 by default.
+        variances
+            Like ``means``; the safe and section 6 rules need them.
 
         The other arguments are those of ``from_samples``.
         """
@@ -179,30 +206,12 @@ class Problem(Shown):
                 "widths must be a rule such as hme_cvx.widths.safe(0.3); "
                 "give numbers as class_widths= and group_widths="
             )
-        by_rule: list[Floats] = []
-
-        def rule_rows(rows: slice) -> Floats:
-            if not by_rule:
-                by_rule.append(self._apply(widths))
-            return by_rule[0][rows]
-
-        n_classes = self.n_classes
-        table = np.concatenate(
-            [
-                arguments.read_widths(
-                    argument,
-                    given,
-                    names,
-                    self.feature_names,
-                    lambda rows=rows: rule_rows(rows),  # type: ignore[misc]
-                    rule_fills_gaps=widths is not None,
-                )
-                for argument, given, names, rows in (
-                    ("class_widths", class_widths, self.classes, slice(n_classes)),
-                    ("group_widths", group_widths, self.groups, slice(n_classes, None)),
-                )
-            ]
-        )
+        by_rule = cache(partial(self._apply, widths))  # a rule that is not needed may not apply
+        n, has_rule = self.n_classes, widths is not None
+        read = partial(arguments.read_widths, features=self.feature_names, rule_fills_gaps=has_rule)
+        own = read("class_widths", class_widths, self.classes, by_rule=lambda: by_rule()[:n])
+        shared = read("group_widths", group_widths, self.groups, by_rule=lambda: by_rule()[n:])
+        table = np.concatenate([own, shared])
         if self.constraint == "ball" and (table != table[:, :1]).any():
             raise InputError(
                 "class_widths and group_widths must give one radius for each class and group "
@@ -216,8 +225,8 @@ class Problem(Shown):
 
     def restricted(self, support: Mask) -> Problem:
         """The same problem on a smaller space for each class; shape (n_classes, n_points)."""
-        weights = support * (1.0 if self.base is None else self.base.as_given()[self.base.row_of])
-        return replace(self, base=Base.build(weights, self.classes, self.n_points))
+        measure = support * (1.0 if self.base is None else self.base.as_given()[self.base.row_of])
+        return replace(self, base=Base.build(measure, self.classes, self.n_points))
 
     def sample_space(self) -> Mask:
         """Which points each class may use, shape (n_classes, n_points). Callers must not write."""
@@ -229,11 +238,11 @@ class Problem(Shown):
         """One of the tables with nothing rounded. The importance may not sum to 1."""
         if name != "importance":
             return unrounded(getattr(self, name), getattr(self.given, name))
-        weights = self.given.importance
-        if weights is None or not np.array_equal(arguments.normalised(weights), self.importance):
+        given = self.given.importance
+        if given is None or not np.array_equal(arguments.normalised(given), self.importance):
             return self.importance
-        ratios = fractions(weights) / fractions(self.importance)
-        return self.importance if (ratios == ratios[0]).all() else weights
+        ratios = fractions(given) / fractions(self.importance)
+        return self.importance if (ratios == ratios[0]).all() else given
 
     def _apply(self, rule: Rule | None) -> Floats:
         if rule is None and self.constraint in ("gaussian", "ball"):
@@ -342,6 +351,24 @@ class Problem(Shown):
         """
         totals = self.row_counts[self.n_classes :, None]
         return frozen(self.hierarchy.membership * self.counts / np.where(totals > 0, totals, 1.0))
+
+    def _report(self) -> Report:
+        facts = [
+            ("points", f"{self.n_points:,}" + ("" if self.base is None else ", weighted")),
+            ("features", first_names(self.feature_names)),
+            ("classes", first_names(self.classes)),
+            ("groups", first_names(self.groups)),
+            ("data", "given means" if self.records is None else "records"),
+            ("constraints", self.constraint),
+        ]
+        rows = []
+        for row, label in first_rows(self.classes, self.groups).items():
+            ends = dict.fromkeys(f"{end(self.widths[row]):.3g}" for end in (np.min, np.max))
+            sizes = f"{self.row_counts[row]:,.10g}", f"{self.row_importance[row]:.3g}"
+            rows.append((*label, *sizes, " to ".join(ends)))
+        header = ("", "", "records", "importance", "widths")
+        listing = Table(rows, header, text_columns=2, left_out=len(self.widths) - len(rows))
+        return Report("Problem", [Table(facts, text_columns=2), listing])
 
 
 _CONSTRAINTS = get_args(Constraint)

@@ -1,8 +1,6 @@
 """Judging other people's solvers: files, a verdict and a suite. Java Maxent is in ``java``."""
 
-from importlib import import_module
-from types import ModuleType
-
+from hme_cvx.referee import java as java
 from hme_cvx.referee import suite
 from hme_cvx.referee.files import (
     read_answer,
@@ -30,9 +28,3 @@ __all__ = [
     "write_problem",
     "write_proof",
 ]
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name == "java":  # it brings in the modelling side, so it loads on first use
-        return import_module(f"{__name__}.java")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -47,7 +47,7 @@ def exact_parts(problem: Problem, candidate: Candidate) -> Exact:
     if candidate.coef is not None:
         coef: Exact = np.array(exactly(problem, points=False).coef(parts.tolist()))
         # An own part of 0 on a constraint that cannot bind stays 0, as ``certify`` reads it.
-        is_free = (parts[:n_classes] != 0) | ~constraints.is_vast(problem)[:n_classes]
+        is_free = (parts[:n_classes] != 0) | ~constraints.never_binds(problem)[:n_classes]
         parts[:n_classes] += (fractions(candidate.coef) - coef) * is_free
     return parts
 
@@ -57,10 +57,14 @@ def dual_bounds(
 ) -> tuple[float, float]:
     """Bounds on Q′ at the answer, on its support.
 
-    Args:
-        best: a certificate of the optimum.
-        any_split: η was not given, so the upper end must hold for the best η, which is unknown.
-        is_exact: use exact arithmetic, which is slow but loses nothing to rounding.
+    Parameters
+    ----------
+    best
+        a certificate of the optimum.
+    any_split
+        η was not given, so the upper end must hold for the best η, which is unknown.
+    is_exact
+        Use exact arithmetic, which is slow but loses nothing to rounding.
     """
     problem, candidate = own.problem, own.candidate
     low: Any
@@ -83,7 +87,7 @@ def dual_bounds(
         drift = np.abs(own.coef - candidate.coef) @ problem.features.ranges
         low -= 2 * float(problem.importance @ drift**2)
     if any_split and likelihood < inf:
-        tried = infer.dearest_residuals(problem, own.coef, best.residuals[: problem.n_classes])
+        tried = infer.dual_residuals(problem, own.coef, best.residuals[: problem.n_classes])
         penalty = max(least_penalty(problem, coef, residuals) for residuals in tried)
         high = max(high, Fraction(likelihood) - penalty)
     elif any_split:

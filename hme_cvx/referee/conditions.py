@@ -8,7 +8,7 @@ import numpy as np
 from hme_cvx.arrays import Floats
 from hme_cvx.certificate import Certificate
 from hme_cvx.problem import Problem
-from hme_cvx.referee.measure import misfit
+from hme_cvx.problem.densities import distribution_errors
 from hme_cvx.witness import constraints
 
 MOST_OF_A_KIND = 3
@@ -19,12 +19,18 @@ Name = Literal["distribution", "feasibility", "slackness", "stationarity"]
 class Condition(NamedTuple):
     """One broken condition.
 
-    Attributes:
-        name: which condition.
-        row: the class or group.
-        feature: the feature, or "" for a condition on the whole row.
-        size: a share of the feature's range, a probability, or nats for the last two kinds.
-        text: a sentence for the reader.
+    Attributes
+    ----------
+    name
+        Which condition.
+    row
+        The class or group.
+    feature
+        The feature, or "" for a condition on the whole row.
+    size
+        a share of the feature's range, a probability, or nats for the last two kinds.
+    text
+        a sentence for the reader.
     """
 
     name: Name
@@ -35,7 +41,7 @@ class Condition(NamedTuple):
 
 
 def distribution_faults(problem: Problem, densities: Floats, tol: float) -> list[Condition]:
-    sizes = misfit(problem, densities)
+    sizes = distribution_errors(problem, densities)
     found = []
     for kind, index in _worst(sizes, tol):
         size, name = float(sizes[kind, index]), problem.classes[index]
@@ -52,10 +58,9 @@ def distribution_faults(problem: Problem, densities: Floats, tol: float) -> list
 def broken_conditions(own: Certificate, tol: float) -> list[Condition]:
     """From an answer's residuals r, and its coefficients as prices w."""
     problem, residuals = own.problem, own.residuals
-    ranges = problem.features.ranges
     excess = constraints.excess(problem, residuals)
     parts = np.concatenate([own.class_coef, own.group_coef])
-    sizes: dict[Name, Floats] = {"feasibility": excess / np.where(ranges > 0, ranges, 1.0)}
+    sizes: dict[Name, Floats] = {"feasibility": excess / problem.features.units}
     name: Name = "stationarity" if problem.constraint == "gaussian" else "slackness"
     sizes[name] = _wasted(problem, parts, residuals) * (excess == 0)
     rows = problem.classes + problem.groups
@@ -87,7 +92,7 @@ def _wasted(problem: Problem, parts: Floats, residuals: Floats) -> Floats:
         gaps = (residuals + widths * parts) ** 2 / np.where(widths > 0, 2 * widths, np.inf)
     else:
         costs = widths * np.abs(parts)
-        if constraints.is_round(problem):
+        if constraints.is_ellipsoidal(problem):
             costs = costs**2 / (np.linalg.norm(costs, axis=1, keepdims=True) + 1e-300)
         gaps = costs + parts * residuals
     return np.where(finite | (parts == 0), importance * gaps, np.inf)

@@ -10,7 +10,8 @@ from hme_cvx.arrays import Floats
 from hme_cvx.certificate import Certificate
 from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.problem import Problem
-from hme_cvx.referee.measure import Measure, cleaned, measure
+from hme_cvx.problem.densities import as_distributions
+from hme_cvx.referee.measure import Measure, measure
 from hme_cvx.referee.submission import Submission
 from hme_cvx.witness import constraints
 
@@ -50,7 +51,7 @@ def hints(problem: Problem, answer: Submission, found: Measure, tol: float) -> I
 def _corrections(problem: Problem, answer: Submission) -> Iterator[tuple[str, Submission]]:
     lone = Submission(coef=answer.coef, support=answer.support, direction=answer.direction)
     if answer.densities is not None:
-        mended = replace(answer, densities=cleaned(problem, answer.densities))
+        mended = replace(answer, densities=as_distributions(problem, answer.densities))
         yield "it would be optimal with each density made to sum to 1", mended
         if answer.has_coefficients:
             yield "its densities alone are optimal", Submission(densities=answer.densities)
@@ -79,9 +80,11 @@ def _scales(own: Certificate) -> list[float]:
     if not scalable.any():
         return []
     parts = np.concatenate([own.class_coef, own.group_coef])
-    weights = parts * problem.row_importance[:, None] * scalable
-    paid = constraints.penalty(problem, weights) * (2 if problem.constraint == "gaussian" else 1)
-    estimates = [-float(np.vdot(weights, own.residuals)) / paid] if paid > 0 else []
+    multipliers = parts * problem.row_importance[:, None] * scalable
+    paid = constraints.penalty(problem, multipliers) * (
+        2 if problem.constraint == "gaussian" else 1
+    )
+    estimates = [-float(np.vdot(multipliers, own.residuals)) / paid] if paid > 0 else []
     if problem.constraint != "gaussian":
         widths = np.where(scalable, problem.widths, np.inf)
         estimates.append(float(constraints.usage(problem, own.residuals, widths).max()))

@@ -20,7 +20,8 @@ from hme_cvx.referee.reference import DEFAULT_TOL, reference, sharpened
 from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Status, Verdict
 from hme_cvx.witness import infer
-from hme_cvx.witness.face import face, is_rising
+from hme_cvx.witness.face import face
+from hme_cvx.witness.infeasibility import is_rising
 
 
 def judge(
@@ -33,11 +34,15 @@ def judge(
 ) -> Verdict:
     """Say whether an answer is optimal and, if not, by how much and where it goes wrong.
 
-    Args:
-        answer: a ``Solution``, what ``read_answer`` returns, or a mapping with an answer file's
-            fields. Or give those fields as keywords: ``coef=``, ``group_coef=``, ``densities=``.
-        tol: the error allowed in the objective, and the violation allowed in densities.
-        explain: look for the usual mistakes in an answer that fails. It takes a few more solves.
+    Parameters
+    ----------
+    answer
+        a ``Solution``, what ``read_answer`` returns, or a mapping with an answer file's
+        fields. Or give those fields as keywords: ``coef=``, ``group_coef=``, ``densities=``.
+    tol
+        The error allowed in the objective, and the violation allowed in densities.
+    explain
+        Look for the usual mistakes in an answer that fails. It takes a few more solves.
     """
     require("problem", problem, Problem)
     if answer is not None and fields:

@@ -18,6 +18,7 @@ from hme_cvx.certificate.witness import Candidate, Witness
 from hme_cvx.certification import certify
 from hme_cvx.extended import is_small
 from hme_cvx.problem import Problem
+from hme_cvx.problem.densities import as_distributions, distribution_errors
 from hme_cvx.problem.exact import fractions
 from hme_cvx.referee.coefficients import DIGITS, candidate_of, dual_bounds, fields_of
 from hme_cvx.referee.reference import reference, sharpened
@@ -34,15 +35,24 @@ LARGE_WORK = 1_000_000  # points × classes × features
 class Measure:
     """One side of an answer, measured.
 
-    Attributes:
-        side: which was judged.
-        certificate: the answer's own.
-        least: its error is at least this.
-        most: and at most this.
-        violation: for densities, bounds on the most by which they break a condition of P′.
-        densities: the answer's, if they were given or had to be formed.
-        best: our solution, if it was needed.
-        is_adjusted: whether the error is measured on the problem adjusted for rounding.
+    Attributes
+    ----------
+    side
+        Which was judged.
+    certificate
+        The answer's own.
+    least
+        Its error is at least this.
+    most
+        And at most this.
+    violation
+        For densities, bounds on the most by which they break a condition of P′.
+    densities
+        The answer's, if they were given or had to be formed.
+    best
+        Our solution, if it was needed.
+    is_adjusted
+        Whether the error is measured on the problem adjusted for rounding.
     """
 
     side: Literal["coefficients", "densities"]
@@ -64,14 +74,16 @@ class Measure:
 def measure(problem: Problem, answer: Submission, tol: float) -> Measure:
     """Judge an answer's coefficients and its densities; the side that fails, if one does.
 
-    Raises:
-        InfeasibleError: if the problem has no solution.
+    Raises
+    ------
+    InfeasibleError
+        If the problem has no solution.
     """
     if (proof := answer.own_proof(problem)) is not None and proof.gap <= tol / 2:
         own = check(problem, Candidate(proof.parts), proof)
         best = None if _is_plainly_finite(own) else reference(problem, tol)
         return Measure("coefficients", own, 0.0, own.gap, best=best)
-    given = None if answer.densities is None else cleaned(problem, answer.densities)
+    given = None if answer.densities is None else as_distributions(problem, answer.densities)
     if not answer.has_coefficients:
         assert answer.densities is not None
         return _of_densities(problem, answer.densities, tol)
@@ -82,7 +94,7 @@ def measure(problem: Problem, answer: Submission, tol: float) -> Measure:
 
     # Coefficients within tol allow this much in their densities, so their own may be as far off.
     alike = problem.importance @ rel_entr(given, densities_of(found)).sum(axis=1) <= tol
-    if alike and misfit(problem, answer.densities).max() <= tol:
+    if alike and distribution_errors(problem, answer.densities).max() <= tol:
         return found
     return _of_densities(problem, answer.densities, tol)
 
@@ -114,26 +126,6 @@ def gibbs_on(problem: Problem, parts: Floats, support: Mask) -> Floats:
     return found.densities() * ~empty
 
 
-def misfit(problem: Problem, densities: Floats) -> Floats:
-    """How far each class is from a distribution: its sum, negative mass and mass off its space."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        sizes = [
-            np.abs(densities.sum(axis=1) - 1),
-            np.maximum(-densities, 0).sum(axis=1),
-            np.abs(densities * ~problem.sample_space()).sum(axis=1),
-        ]
-    return np.nan_to_num(sizes, nan=inf, posinf=inf)
-
-
-def cleaned(problem: Problem, densities: Floats) -> Floats:
-    """The nearest thing to ``densities`` that is a distribution for each class."""
-    allowed = problem.sample_space()
-    mass = densities.clip(0) * allowed
-    mass = np.where(mass.any(axis=1, keepdims=True), mass, allowed)
-    mass /= mass.max(axis=1, keepdims=True)
-    return mass / mass.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
-
-
 def _below(rounded: float) -> float:
     """At most the number that was rounded. A NaN comes of two infinities, and bounds nothing."""
     return -inf if isnan(rounded) else rounded if rounded == inf else nextafter(rounded, -inf)
@@ -157,8 +149,8 @@ def _is_plainly_finite(certificate: Certificate) -> bool:
 
 
 def _of_densities(problem: Problem, raw: Floats, tol: float) -> Measure:
-    given = cleaned(problem, raw)
-    off = float(misfit(problem, raw).max())
+    given = as_distributions(problem, raw)
+    off = float(distribution_errors(problem, raw).max())
     own = certify(problem, densities=given, tol=_repair_goal(problem, tol))
     low, high = own.violation_bounds()
     # They are within √gap of Gibbs densities that are within √gap of the optimum.

@@ -1,6 +1,5 @@
 """Exact proofs of an optimum, and of the error in anyone's answer."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,17 +7,17 @@ import numpy as np
 from hme_cvx.arrays import Exact
 from hme_cvx.certificate import Proof
 from hme_cvx.certificate.witness import Candidate
-from hme_cvx.certification import SUM_TOLERANCE
 from hme_cvx.driver import default_method, in_double_precision
 from hme_cvx.errors import ConvergenceError, InfeasibleError, InputError
 from hme_cvx.extended import is_small, warm_start
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Request
-from hme_cvx.problem.checks import require
+from hme_cvx.problem.checks import require, whole_number
+from hme_cvx.problem.densities import read_densities
 from hme_cvx.problem.exact import unrounded
 from hme_cvx.referee.coefficients import candidate_of, exact_parts
 from hme_cvx.referee.files.answer import AnyAnswer, as_submission
-from hme_cvx.referee.measure import claimed_support, gibbs_on, misfit
+from hme_cvx.referee.measure import claimed_support, gibbs_on
 from hme_cvx.referee.submission import Submission
 from hme_cvx.solution import Solution
 from hme_cvx.witness.extended import check_provable, find_proof
@@ -31,18 +30,21 @@ def prove(problem: Problem, digits: int = 50, *, answer: AnyAnswer | None = None
     The proof is about the numbers exactly as given: ``0.1`` is the double nearest to a tenth, and
     ``"0.1"`` or ``Fraction(1, 10)`` is a tenth.
 
-    Args:
-        digits: the enclosure is no wider than 10 to the power −``digits``.
-        answer: any solver's answer, as ``judge`` takes it. The proof then bounds its error too,
-            unless the problem is infeasible. Its numbers may be exact.
+    Parameters
+    ----------
+    digits
+        The enclosure is no wider than 10 to the power −``digits``.
+    answer
+        Any solver's answer, as ``judge`` takes it. The proof then bounds its error too,
+        unless the problem is infeasible. Its numbers may be exact.
 
-    Raises:
-        ConvergenceError: if no proof is found.
+    Raises
+    ------
+    ConvergenceError
+        If no proof is found.
     """
     require("problem", problem, Problem)
-    if not isinstance(digits, Integral) or isinstance(digits, bool) or digits < 1:
-        raise InputError(f"digits must be a positive whole number, not {digits!r}")
-    digits = int(digits)
+    digits = whole_number("digits", digits, 1)
     check_provable(problem, digits)
     judged = None if answer is None else _answer_fields(problem, answer)
     near: Solution | None = None
@@ -80,10 +82,7 @@ def _answer_fields(problem: Problem, given: AnyAnswer) -> dict[str, Any]:
         elif densities is None:  # a limit's coefficients say nothing off its support
             densities = gibbs_on(problem, candidate.parts, support)
     if densities is not None:
-        if not misfit(problem, densities.astype(float)).max() <= SUM_TOLERANCE:
-            raise InputError(
-                "the answer's densities must be 0 or more, 0 where base is, and sum to 1"
-            )
+        read_densities(problem, "the answer's densities", densities)
         fields["masses"] = _numerals(np.where(densities > 0, densities, 0))
     return fields
 

@@ -18,8 +18,10 @@ LOOSEST, TIGHTEST = 1e-10, 1e-12  # gaps to ask for; rounding allows little less
 def reference(problem: Problem, tol: float) -> Solution:
     """The best solution that we can find. Its bounds are true, even if it misses its aim.
 
-    Raises:
-        InfeasibleError: if the problem has no solution.
+    Raises
+    ------
+    InfeasibleError
+        If the problem has no solution.
     """
     request = Request(max(min(tol / 100, LOOSEST), TIGHTEST))
     try:

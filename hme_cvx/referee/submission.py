@@ -22,15 +22,24 @@ Claim = Literal["optimal", "limit", "infeasible", "failed"]
 class Submission:
     """Anyone's answer: finite and of the right shapes, but not yet believed.
 
-    Attributes:
-        status: what the solver says of it.
-        coef: λ, shape (n_classes, n_features).
-        class_coef: each class's own part of λ, the same shape.
-        group_coef: η, shape (n_groups, n_features).
-        densities: shape (n_classes, n_points).
-        support: for a limit, where the densities are positive; the same shape.
-        direction: the evidence for a limit, or for infeasibility.
-        proof: the contents of a proof file, of which the other fields are the rounding.
+    Attributes
+    ----------
+    status
+        What the solver says of it.
+    coef
+        λ, shape (n_classes, n_features).
+    class_coef
+        Each class's own part of λ, the same shape.
+    group_coef
+        η, shape (n_groups, n_features).
+    densities
+        Shape (n_classes, n_points).
+    support
+        For a limit, where the densities are positive; the same shape.
+    direction
+        The evidence for a limit, or for infeasibility.
+    proof
+        The contents of a proof file, of which the other fields are the rounding.
     """
 
     status: Claim = "optimal"

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from math import inf
 from typing import Any, Literal
 
+from hme_cvx.messages import printable
 from hme_cvx.referee.conditions import Condition
-from hme_cvx.text import printable
 
 Status = Literal[
     "optimal",
@@ -25,22 +25,36 @@ WORST_CLASSES = 3
 class Verdict:
     """The result of ``judge``. ``print`` it for a report.
 
-    Attributes:
-        status: one of the ``Status`` words. The first three pass.
-        summary: the finding, in a sentence.
-        tol: the error allowed.
-        error_at_least: proved of the answer: V* − Q′ for coefficients, P′ − V* for densities.
-        error_at_most: likewise.
-        violation: the most by which given densities break a constraint.
-        lower: a bound on the optimum V*.
-        upper: likewise.
-        distances: by class, the total variation from the optimal density: measured against our
-            solution if one was needed, and otherwise an upper bound.
-        conditions: the worst of the optimality conditions that are broken.
-        width_scale: the answer would be optimal with every width multiplied by this.
-        hints: changes that were tried and would make it pass.
-        is_adjusted: whether the verdict is about the problem with a linear relation taken as exact,
-            because it holds to within the rounding of the data.
+    Attributes
+    ----------
+    status
+        One of the ``Status`` words. The first three pass.
+    summary
+        The finding, in a sentence.
+    tol
+        The error allowed.
+    error_at_least
+        Proved of the answer: V* − Q′ for coefficients, P′ − V* for densities.
+    error_at_most
+        likewise.
+    violation
+        The most by which given densities break a constraint.
+    lower
+        a bound on the optimum V*.
+    upper
+        likewise.
+    distances
+        By class, the total variation from the optimal density: measured against our
+        solution if one was needed, and otherwise an upper bound.
+    conditions
+        The worst of the optimality conditions that are broken.
+    width_scale
+        The answer would be optimal with every width multiplied by this.
+    hints
+        Changes that were tried and would make it pass.
+    is_adjusted
+        Whether the verdict is about the problem with a linear relation taken as exact,
+        because it holds to within the rounding of the data.
     """
 
     status: Status

@@ -97,21 +97,21 @@ class _Fit:
         scores = (self.reach[:, classes].T @ self.parts) @ self.features
         if self.base is not None:
             scores += self.base.log(classes)
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        weights /= weights.sum(axis=1, keepdims=True)
-        self.densities[classes], self.means[classes] = weights, weights @ self.features.T
+        masses = np.exp(scores - scores.max(axis=1, keepdims=True))
+        masses /= masses.sum(axis=1, keepdims=True)
+        self.densities[classes], self.means[classes] = masses, masses @ self.features.T
 
     def lengthened(self, row: int, feature: int, safe: float) -> float:
         """Newton's δ for one coefficient, or the bound's ``safe`` δ if that truly gains more."""
         links, members = self.links, self.links.rows == row
         classes, reach = links.classes[members], links.reach[members]
-        shares, weights = links.shares[members, 0], links.weights[members, 0]
+        shares, importance_within = links.shares[members, 0], links.importance_within[members, 0]
         part, width = self.parts[row, feature], self.widths[row, feature]
         densities, means = self.densities[classes], self.means[classes, feature]
         moves = reach * (self.features[feature] - means[:, None])
 
         slope = shares @ means - self.targets[row, feature]
-        curvature = weights @ np.vecdot(densities, moves * moves)
+        curvature = importance_within @ np.vecdot(densities, moves * moves)
         pull = curvature * part - slope
         if not curvature > EDGE:
             return safe
@@ -120,7 +120,7 @@ class _Fit:
         if np.abs(changes).max() * reach.max() > LONGEST_MOVE:
             return safe
         growth = np.log1p(np.vecdot(densities, np.expm1(changes[:, None, None] * moves)))
-        rises = growth @ weights + slope * changes + width * _lengthening(part, changes)
+        rises = growth @ importance_within + slope * changes + width * _lengthening(part, changes)
         return float(changes[rises.argmin()])
 
     def best_changes(self) -> tuple[Floats, Floats]:
@@ -147,8 +147,10 @@ class _Links:
         self.rows, self.classes = shares.nonzero()
         self.starts = np.searchsorted(self.rows, np.arange(len(shares)))
         self.shares = shares[self.rows, self.classes, None]
-        self.weights = (importance[self.classes] / row_importance[self.rows])[:, None]  # c(y|k)
-        self.reach = self.shares / self.weights
+        self.importance_within = (importance[self.classes] / row_importance[self.rows])[
+            :, None
+        ]  # c(y|k)
+        self.reach = self.shares / self.importance_within
 
     def _sum(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.starts)
@@ -157,7 +159,9 @@ class _Links:
         """The members' bounds on the change of ln Z, weighted by their importance."""
         moves = self.reach * changes[self.rows]
         capped = np.minimum(moves, 500)  # beyond this the bound is a straight line
-        return self._sum(self.weights * (np.log1p(np.expm1(capped) * means) + (moves - capped)))
+        return self._sum(
+            self.importance_within * (np.log1p(np.expm1(capped) * means) + (moves - capped))
+        )
 
     def moved_means(self, logits: Floats, changes: Floats) -> tuple[Floats, Floats]:
         """The slope of ``growth``, which is each row's mean as the bound sees it, and its slope."""

@@ -1,41 +1,20 @@
 """Densities that users hand to the theory, and the sums taken over them."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from hme_cvx.arrays import Floats, frozen
-from hme_cvx.errors import InputError
-from hme_cvx.problem import Problem, checks
-from hme_cvx.problem.checks import require
-
-SUM_TOLERANCE = 1e-6
+from hme_cvx.problem import Problem
 
 
-def read_densities(problem: Problem, argument: str, value: Any) -> Floats:
-    """A density for each class, from a table of classes by points or a mapping by name."""
-    require("problem", problem, Problem)
-    value = checks.by_labels(argument, value, problem.classes, None)
-    shape = problem.n_classes, problem.n_points
-    table = np.atleast_2d(checks.as_floats(argument, value))
-    table = checks.numbers(argument, table, shape, nonnegative=True)
-    outside = (table > 0) & ~problem.sample_space()
-    checks.refuse_where(argument, table, outside, "zero where base is zero")
-    totals = table.sum(axis=1)
-    for name, total in zip(problem.classes, totals, strict=True):
-        if abs(total - 1) > SUM_TOLERANCE:
-            raise InputError(f"{argument} must sum to 1, but sums to {total:.9g} for {name!r}")
-    return table / totals[:, None]  # type: ignore[no-any-return]
-
-
-def expected_log(problem: Problem, weights: Floats, densities: Floats) -> Floats:
-    """Σ weights · ln(densities / q0) for each class, where 0 · ln 0 is 0."""
+def expected_log(problem: Problem, masses: Floats, densities: Floats) -> Floats:
+    """Σ masses · ln(densities / q0) for each class, where 0 · ln 0 is 0."""
     with np.errstate(divide="ignore"):
-        logs = np.log(np.where(weights > 0, densities, 1.0))
+        logs = np.log(np.where(masses > 0, densities, 1.0))
     if problem.base is not None:
-        logs -= np.where(weights > 0, problem.base.log(), 0.0)
-    return np.vecdot(weights, logs)  # type: ignore[no-any-return]
+        logs -= np.where(masses > 0, problem.base.log(), 0.0)
+    return np.vecdot(masses, logs)  # type: ignore[no-any-return]
 
 
 def gibbs_scores(problem: Problem, coef: Floats) -> Floats:

@@ -8,7 +8,6 @@ Theorem 3: with ``widths.theorem3(delta)`` they do so with probability at least 
 
 from dataclasses import replace
 from math import sqrt
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,8 @@ from hme_cvx.certification import certify
 from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
-from hme_cvx.theory.densities import expected_log, log_likelihoods, read_densities, with_means_of
+from hme_cvx.problem.densities import read_densities
+from hme_cvx.theory.densities import expected_log, log_likelihoods, with_means_of
 from hme_cvx.widths import theorem3_beta
 from hme_cvx.witness import constraints
 
@@ -47,16 +47,21 @@ def meets_constraints(problem: Problem, truth: Any) -> bool:
 def bound(problem: Problem, truth: Any, coef: Any, group_coef: Any = None) -> float:
     """The right side for one comparison: Σ c(y) RE(π_y ‖ q_λy), plus twice its penalty.
 
-    Args:
-        coef: the comparison's λ, shape (n_classes, n_features).
-        group_coef: its η, shape (n_groups, n_features); by default, the η of least penalty.
+    Parameters
+    ----------
+    coef
+        The comparison's λ, shape (n_classes, n_features).
+    group_coef
+        Its η, shape (n_groups, n_features); by default, the η of least penalty.
     """
     truth = _read_truth(problem, truth)
     checked = certify(problem, coef=coef, group_coef=group_coef, tol=np.inf)
-    weights = np.vstack([checked.class_coef, checked.group_coef]) * problem.row_importance[:, None]
+    multipliers = (
+        np.vstack([checked.class_coef, checked.group_coef]) * problem.row_importance[:, None]
+    )
     entropies = expected_log(problem, truth, truth)
     entropies -= log_likelihoods(with_means_of(problem, truth), checked.coef)
-    return float(problem.importance @ entropies) + 2 * constraints.penalty(problem, weights)
+    return float(problem.importance @ entropies) + 2 * constraints.penalty(problem, multipliers)
 
 
 def tightest_bound(problem: Problem, truth: Any, *, tol: float = 1e-9) -> float:
@@ -93,15 +98,18 @@ def group_comparison(
 ) -> GroupComparison:
     """Eq. 4, for classes of equal counts and importance, and features in [0, 1].
 
-    Args:
-        n_records: m, over all classes.
-        shared: ‖λ‖₁ over the features on which the classes agree.
-        distinct: the classes' mean ‖λ‖₁ over the other features.
+    Parameters
+    ----------
+    n_records
+        m, over all classes.
+    shared
+        ‖λ‖₁ over the features on which the classes agree.
+    distinct
+        The classes' mean ‖λ‖₁ over the other features.
     """
     sizes = {"n_classes": n_classes, "n_records": n_records, "n_features": n_features}
     for argument, size in sizes.items():
-        if not isinstance(size, Integral) or size < 1:
-            raise InputError(f"{argument} must be a positive whole number, not {size!r}")
+        checks.whole_number(argument, size, 1)
     shared = float(checks.numbers("shared", shared, (), nonnegative=True))
     distinct = float(checks.numbers("distinct", distinct, (), nonnegative=True))
     each, pooled = 2 / sqrt(n_records / n_classes), 2 / sqrt(n_records)

@@ -10,9 +10,10 @@ from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.checks import require
+from hme_cvx.problem.densities import read_densities
 from hme_cvx.problem.exact import is_single
 from hme_cvx.solution import Solution
-from hme_cvx.theory.densities import expected_log, gibbs_scores, read_densities, with_means_of
+from hme_cvx.theory.densities import expected_log, gibbs_scores, with_means_of
 
 CLASS_NAME = "p"
 
@@ -30,11 +31,16 @@ def maxent(
 
     ``maxent([1, 2, 3, 4, 5, 6], 4.5)`` is a die, and ``maxent([0, 1], samples=[1, 1, 0])`` a coin.
 
-    Args:
-        features: shape (n_points, n_features), or (n_points,) for one feature.
-        means: each feature's mean. Give this or ``samples``.
-        samples: rows of ``features`` whose means are to be matched. Repeats count.
-        base: weights q0 on the points; the density then has the least relative entropy to them.
+    Parameters
+    ----------
+    features
+        Shape (n_points, n_features), or (n_points,) for one feature.
+    means
+        Each feature's mean. Give this or ``samples``.
+    samples
+        Rows of ``features`` whose means are to be matched. Repeats count.
+    base
+        Weights q0 on the points; the density then has the least relative entropy to them.
     """
     if (means is None) == (samples is None):
         raise InputError("maxent needs either means or samples, and not both")
@@ -51,13 +57,19 @@ class Descriptions:
 
     P is the set of densities with the given means, and Q the Gibbs densities with their limits.
 
-    Attributes:
-        violation: the distance from P: the largest error of a mean, over its feature's range.
-        gibbs_divergence: the distance from Q: the least relative entropy to a member.
-        entropy_shortfall: the most entropy in P, less the density's.
-        likelihood_shortfall: the most mean log likelihood in Q, less the density's. Without
-            records, only members of Q have a likelihood, so its nearest member's is used.
-        tol: how large each of these may be and still count as 0.
+    Attributes
+    ----------
+    violation
+        The distance from P: the largest error of a mean, over its feature's range.
+    gibbs_divergence
+        The distance from Q: the least relative entropy to a member.
+    entropy_shortfall
+        The most entropy in P, less the density's.
+    likelihood_shortfall
+        The most mean log likelihood in Q, less the density's. Without
+        records, only members of Q have a likelihood, so its nearest member's is used.
+    tol
+        How large each of these may be and still count as 0.
     """
 
     violation: float
@@ -96,7 +108,7 @@ def three_descriptions(problem: Problem, densities: Any, *, tol: float = 1e-4) -
         raise InputError("problem must have all widths 0: the three descriptions are of equalities")
     if not checks.numbers("tol", tol, ()) > 0:
         raise InputError(f"tol must be a positive number, not {tol!r}")
-    c, ranges = problem.importance, problem.features.ranges
+    c, units = problem.importance, problem.features.units
     optimum, own = solve(problem, tol=1e-9), with_means_of(problem, p)
     divergence = float(c @ expected_log(problem, p, p))
     nearest = solve(own, tol=1e-9)
@@ -107,7 +119,7 @@ def three_descriptions(problem: Problem, densities: Any, *, tol: float = 1e-4) -
         counted = [np.bincount(rows, minlength=problem.n_points) for rows in problem.records]
         likelihoods = expected_log(problem, np.array(counted) / problem.counts[:, None], p)
     return Descriptions(
-        violation=float((np.abs(own.means - problem.means) / np.where(ranges, ranges, 1)).max()),
+        violation=float((np.abs(own.means - problem.means) / units).max()),
         gibbs_divergence=max(divergence - nearest.objective, 0.0),
         entropy_shortfall=divergence - optimum.objective,
         likelihood_shortfall=optimum.objective - float(c @ likelihoods),
@@ -118,18 +130,20 @@ def three_descriptions(problem: Problem, densities: Any, *, tol: float = 1e-4) -
 def class_probabilities(solution: Solution, prior: Any = None) -> Floats:
     """p(y | x) by Bayes' rule, shape (n_classes, n_points); NaN at a point that no class uses.
 
-    Args:
-        prior: p(y), as a sequence or a mapping, scaled to sum to 1. By default the importance,
-            which is each class's share of the records unless it was given.
+    Parameters
+    ----------
+    prior
+        p(y), as a sequence or a mapping, scaled to sum to 1. By default the importance,
+        which is each class's share of the records unless it was given.
     """
     require("solution", solution, Solution)
     problem = solution.problem
     prior = problem.importance if prior is None else prior
-    weights = checks.each_class("prior", prior, problem.classes)
-    if not weights.any():
+    chances = checks.each_class("prior", prior, problem.classes)
+    if not chances.any():
         raise InputError("prior must be positive for at least one class")
     # In logarithms, so that a point where every density underflows still has an answer.
     logs = np.where(solution.support, gibbs_scores(problem, solution.coef), -np.inf)
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs += (np.log(weights) - np.logaddexp.reduce(logs, axis=1))[:, None]
+        logs += (np.log(chances) - np.logaddexp.reduce(logs, axis=1))[:, None]
         return np.exp(logs - np.logaddexp.reduce(logs, axis=0))  # type: ignore[no-any-return]

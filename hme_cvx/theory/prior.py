@@ -44,8 +44,10 @@ def log_posterior(problem: Problem, coef: Any) -> float:
     Terms that do not depend on λ are left out: the normalisers of the prior and the posterior,
     and ln q0 at the records.
 
-    Args:
-        coef: λ_n for every node, shape (n_nodes, n_features).
+    Parameters
+    ----------
+    coef
+        λ_n for every node, shape (n_nodes, n_features).
     """
     parent = _checked_parents(problem)
     coef = checks.numbers("coef", coef, problem.widths.shape)
@@ -66,10 +68,13 @@ def problem_from_prior(
 ) -> Problem:
     """The problem whose optimum is the posterior's mode: its widths are α_n / m_n.
 
-    Args:
-        class_alpha: a number, a 2-D array of classes by features, or a mapping from class to a
-            number or a row. 0 is a flat prior, and infinity ties a node to its parent.
-        group_alpha: the same for the groups.
+    Parameters
+    ----------
+    class_alpha
+        a number, a 2-D array of classes by features, or a mapping from class to a
+        number or a row. 0 is a flat prior, and infinity ties a node to its parent.
+    group_alpha
+        The same for the groups.
 
     The other arguments are those of ``Problem.from_samples``.
     """

@@ -15,8 +15,10 @@ def parents(problem: Problem) -> Indices:
 
     There may be several roots. Of two groups with the same members, the first is the parent.
 
-    Raises:
-        InputError: if two groups overlap and neither holds the other.
+    Raises
+    ------
+    InputError
+        If two groups overlap and neither holds the other.
     """
     require("problem", problem, Problem)
     membership, n_classes = problem.hierarchy.membership, problem.n_classes

@@ -14,7 +14,7 @@ from hme_cvx.problem import Problem
 from hme_cvx.problem.problem import FAR
 from hme_cvx.witness.components import components, without_implied
 from hme_cvx.witness.dependence import Dependence, Entries
-from hme_cvx.witness.face import infeasible
+from hme_cvx.witness.infeasibility import infeasible
 
 MAX_ENTRIES = 5000  # to be met together
 
@@ -65,8 +65,10 @@ def find_corrections(
 def nearly_implied(problem: Problem) -> Mask:
     """Equalities that follow from others but for rounding, which a solver must not try to fit.
 
-    Raises:
-        InfeasibleError: if given means break a relation that the features obey.
+    Raises
+    ------
+    InfeasibleError
+        If given means break a relation that the features obey.
     """
     features, held = problem.features, equalities(problem)
     result, needed = np.zeros(held.shape, dtype=bool), without_implied(problem, held)
@@ -121,13 +123,13 @@ def _implied(
 def _infeasible(
     problem: Problem, entries: tuple[Indices, Indices], coef: Exact, miss: float
 ) -> InfeasibleError:
-    weights = np.zeros(problem.widths.shape)
-    weights[entries] = np.append(coef, -1) * np.sign(miss)
+    multipliers = np.zeros(problem.widths.shape)
+    multipliers[entries] = np.append(coef, -1) * np.sign(miss)
     advice = (
         f". The features obey a linear relation that the means miss by {abs(miss):.1g}. "
         "If that is only rounding, leave out one of those features"
     )
-    return infeasible(problem, weights / problem.row_importance[:, None], abs(miss), advice)
+    return infeasible(problem, multipliers / problem.row_importance[:, None], abs(miss), advice)
 
 
 def _match(
@@ -151,7 +153,9 @@ def _basis(entries: Entries, masses: Floats, pairs: Indices, kept: Indices) -> F
     classes = pairs // masses.shape[1]
     _, starts, owner = np.unique(classes, return_index=True, return_inverse=True)
     table = entries.differences(pairs)[0][:, kept]
-    weights = (masses.ravel()[pairs] / entries.problem.importance[classes])[:, None]
-    centres = np.add.reduceat(table * weights, starts) / np.add.reduceat(weights, starts)
-    triangle = np.linalg.qr((table - centres[owner]) * np.sqrt(weights), mode="r")
+    scaled_masses = (masses.ravel()[pairs] / entries.problem.importance[classes])[:, None]
+    centres = np.add.reduceat(table * scaled_masses, starts) / np.add.reduceat(
+        scaled_masses, starts
+    )
+    triangle = np.linalg.qr((table - centres[owner]) * np.sqrt(scaled_masses), mode="r")
     return np.linalg.inv(triangle).T if len(kept) else np.eye(0)

@@ -58,10 +58,14 @@ def _differences(
 class Dependence:
     """A sample of points that spans the entries, and the entries split by it.
 
-    Attributes:
-        pairs: the sample, as increasing flat indices into classes by points.
-        kept: the places of entries that are independent beyond doubt.
-        others: the places of those that may be combinations of ``kept``.
+    Attributes
+    ----------
+    pairs
+        The sample, as increasing flat indices into classes by points.
+    kept
+        The places of entries that are independent beyond doubt.
+    others
+        The places of those that may be combinations of ``kept``.
     """
 
     def __init__(self, entries: Entries, masses: Floats, classes: Indices, preferred: Mask) -> None:

@@ -16,7 +16,7 @@ def feasible_point(problem: Problem, otherwise: Floats) -> Floats | None:
     A class that no hard constraint reaches keeps its density in ``otherwise``.
     """
     widths = constraints.hard_widths(problem)
-    if constraints.is_round(problem):
+    if constraints.is_ellipsoidal(problem):
         widths = widths / np.sqrt(problem.n_features)  # a box that fits inside
     hull = Hull(problem, constraints.can_bind(problem))
     if not hull.classes:

@@ -41,7 +41,7 @@ class Hull:
         """The free entries of a table of rows by features, in units of each feature's range."""
         return table[self.rows, self.columns] / self.unit[self.columns]
 
-    def weights(self, solution: Floats) -> Floats:
+    def multipliers(self, solution: Floats) -> Floats:
         """A solution's direction w, as a table of rows by features in the user's units."""
         size = len(self.rows)
         table = np.zeros(self.problem.widths.shape)
@@ -96,8 +96,10 @@ class Hull:
     def _add_points(self, solution: Floats) -> bool:
         """Add each class's points that rise highest above its h."""
         problem, added = self.problem, False
-        weights = self.weights(solution)
-        coef = weights[: problem.n_classes] + problem.shares.T @ weights[problem.n_classes :]
+        multipliers = self.multipliers(solution)
+        coef = (
+            multipliers[: problem.n_classes] + problem.shares.T @ multipliers[problem.n_classes :]
+        )
         for index, height in zip(self.classes, solution[2 * len(self.rows) :], strict=True):
             above = problem.features.scores(coef[index, None])[0] - coef[index] @ self._means[index]
             above[~self.space[index]] = above[self.points[index]] = -np.inf

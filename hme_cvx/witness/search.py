@@ -31,10 +31,14 @@ def best_certificate(
 ) -> Certificate:
     """A certificate for ``candidate``, tightened until its gap is ``tol`` or stops falling.
 
-    Args:
-        exposed: for a limit, the face on which the answer lies.
-        tol: infinite to stop at any finite upper bound, or None to stop after one try.
-        is_thorough: for given means, use a linear program if nothing less gives an upper bound.
+    Parameters
+    ----------
+    exposed
+        For a limit, the face on which the answer lies.
+    tol
+        Infinite to stop at any finite upper bound, or None to stop after one try.
+    is_thorough
+        For given means, use a linear program if nothing less gives an upper bound.
     """
     with np.errstate(all="ignore"):  # an overflow gives a witness that the check refuses
         search = _Search(problem, candidate, exposed, inf if tol is None else tol)
@@ -48,9 +52,12 @@ def best_certificate(
 class _Search:
     """The witnesses tried for one answer.
 
-    Attributes:
-        held: the entries that a correction is to meet exactly.
-        sides: the multiple of its width at which each is held.
+    Attributes
+    ----------
+    held
+        The entries that a correction is to meet exactly.
+    sides
+        The multiple of its width at which each is held.
     """
 
     best: Certificate
@@ -61,8 +68,8 @@ class _Search:
         self.problem, self.candidate, self.tol = problem, candidate, tol
         self.witness, self.space = Witness(candidate.parts), problem
         self.held, self.sides = equalities(problem), np.zeros(problem.widths.shape, dtype=np.intp)
-        self._weights = candidate.parts * problem.row_importance[:, None]
-        coef, given = constraints.total_coef(problem, self._weights), candidate.densities
+        self._multipliers = candidate.parts * problem.row_importance[:, None]
+        coef, given = constraints.total_coef(problem, self._multipliers), candidate.densities
         if exposed is not None:
             self.witness = Witness(far_along(problem, candidate.parts, exposed), centred=True)
             self.space = problem.restricted(exposed.support)
@@ -104,7 +111,7 @@ class _Search:
             start = Densities(space, 0 * start.coef, start.table())
         if narrow.any() and self.offer(start):
             return start
-        for last in tilts(start, self._weights, margins * (self.sides == 0)):
+        for last in tilts(start, self._multipliers, margins * (self.sides == 0)):
             before = self.last.upper
             if self.offer(last) or (self._was_corrected and abs(self.last.upper - before) < 1e-12):
                 break

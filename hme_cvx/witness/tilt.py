@@ -18,7 +18,7 @@ MAX_RELEASES = 6
 MAX_COLUMNS = 1500  # of one class's covariance
 
 
-def tilts(densities: Densities, weights: Floats, margins: Floats) -> Iterator[Densities]:
+def tilts(densities: Densities, multipliers: Floats, margins: Floats) -> Iterator[Densities]:
     """The densities after each of a few Newton steps, which aim ``margins`` inside the widths."""
     problem = densities.problem
     hard = constraints.hard_widths(problem)
@@ -28,27 +28,27 @@ def tilts(densities: Densities, weights: Floats, margins: Floats) -> Iterator[De
     give = 0.01 * problem.features.summary.variance / problem.row_importance[:, None]
     for _ in range(MAX_TILTS):
         residual = constraints.residuals(problem, densities.moments)
-        released = residual - give * weights
+        released = residual - give * multipliers
         broken = constraints.usage(problem, residual, hard + 1e-300) > 1
         priced = constraints.usage(problem, released, hard + 1e-300) > 1
         binding = limited & ((hard == 0) | broken | priced)
-        if constraints.is_round(problem):
+        if constraints.is_ellipsoidal(problem):
             used = constraints.usage(problem, residual, inner + 1e-300)
             target = residual / np.maximum(used, 1e-300) * (hard > 0)
             sides = np.zeros(hard.shape)
         else:
             target = np.copysign(inner, np.where(broken, residual, released))
             sides = np.sign(target)
-        step = _newton_step(densities, binding, target - residual, weights, sides)
+        step = _newton_step(densities, binding, target - residual, multipliers, sides)
         if step is None:
             return
-        weights = np.where(binding & (step == 0), 0.0, weights + step)
+        multipliers = np.where(binding & (step == 0), 0.0, multipliers + step)
         densities = densities.tilted(constraints.total_coef(problem, step))
         yield densities
 
 
 def _newton_step(
-    densities: Densities, binding: Mask, wanted: Floats, weights: Floats, sides: Floats
+    densities: Densities, binding: Mask, wanted: Floats, multipliers: Floats, sides: Floats
 ) -> Floats | None:
     """The change of w, on the binding entries, that changes their residuals by ``wanted``."""
     from scipy import sparse
@@ -62,9 +62,9 @@ def _newton_step(
     ridge = 1e-13 * curvature.diagonal() + 1e-16 / densities.problem.row_importance[rows]
     curvature = sparse.csc_array(curvature + sparse.diags_array(ridge))
     system = curvature
-    if constraints.is_round(densities.problem):
-        system = sparse.csc_array(curvature + _sliding(densities, binding, weights))
-    wanted, prices, sides = wanted[binding] / ranges, weights[binding] * ranges, sides[binding]
+    if constraints.is_ellipsoidal(densities.problem):
+        system = sparse.csc_array(curvature + _sliding(densities, binding, multipliers))
+    wanted, prices, sides = wanted[binding] / ranges, multipliers[binding] * ranges, sides[binding]
     held = np.ones(len(rows), dtype=bool)
     for _ in range(MAX_RELEASES):
         solution = np.zeros(len(rows))
@@ -114,7 +114,7 @@ def _curvature(densities: Densities, binding: Mask) -> Any:
     return to_classes.T @ sparse.block_diag(covariances, "csr") @ to_classes
 
 
-def _sliding(densities: Densities, binding: Mask, weights: Floats) -> Any:
+def _sliding(densities: Densities, binding: Mask, multipliers: Floats) -> Any:
     """How freely a residual slides along its ellipsoid: only the step across it is prescribed."""
     from scipy import sparse
 
@@ -127,6 +127,6 @@ def _sliding(densities: Densities, binding: Mask, weights: Floats) -> Any:
         normal = residual[row, held] / np.where(widths > 0, widths, np.inf)
         normal /= np.linalg.norm(normal) + 1e-300
         floor = 1e-6 * problem.row_importance[row] * np.linalg.norm(axes) + 1e-300
-        price = max(np.linalg.norm(widths * weights[row, held]), floor)
+        price = max(np.linalg.norm(widths * multipliers[row, held]), floor)
         parts.append(np.outer(axes, axes) * (np.eye(len(axes)) - np.outer(normal, normal)) / price)
     return sparse.block_diag([sparse.coo_array(part) for part in parts], "csc")

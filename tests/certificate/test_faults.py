@@ -15,8 +15,8 @@ from hme_cvx.certificate.bounds import least_slope
 from hme_cvx.certificate.constraints import Constraints
 from hme_cvx.certificate.relations import relaxation
 from hme_cvx.certificate.witness import Candidate, Correction, InvalidWitnessError, Match, Witness
+from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features import Kind, Term, TermFeatures, Terms
-from hme_cvx.modeling.variables import Variable
 from hme_cvx.problem import DenseFeatures
 from hme_cvx.problem.exact import fractions
 from hme_cvx.referee import judge, suite

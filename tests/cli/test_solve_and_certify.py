@@ -67,7 +67,7 @@ def test_an_infeasible_problem_leaves_its_evidence(capsys):
     ("line", "named"),
     [
         ("solve absent.json --out a.json", "absent.json"),
-        ("solve tree.json --out tree.json", "it is the problem file"),
+        ("solve tree.json --out tree.json", "also uses it as another file"),
         ("solve tree.json --out nowhere/a.json", "nowhere"),
         ("certify tree.json tree.json", "tree.json: format"),
         ("certify tree.json tree.json --tol -1", "tol"),

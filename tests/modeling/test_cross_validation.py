@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from hme_cvx import HierarchicalMaxentCV, InputError
 from hme_cvx.modeling import SpeciesKFold
-from hme_cvx.modeling.scores import auc
+from hme_cvx.modeling.evaluation.metrics import auc
 from tests.modeling.synthetic import COVARIATES, fit, grouped, make_study, sample_space
 
 

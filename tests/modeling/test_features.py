@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from hme_cvx import Problem
+from hme_cvx.modeling.data.tables import read_csv
+from hme_cvx.modeling.data.variables import Variable, read_values
 from hme_cvx.modeling.features import Kind, Term, TermFeatures, Terms
 from hme_cvx.modeling.features.candidates import candidates
 from hme_cvx.modeling.features.maxent import (
@@ -13,8 +15,6 @@ from hme_cvx.modeling.features.maxent import (
     maxent_knots,
     maxent_widths,
 )
-from hme_cvx.modeling.tables import read_csv
-from hme_cvx.modeling.variables import Variable, read_values
 
 VARIABLES = (Variable("a"), Variable("b"), Variable("soil", ("clay", "peat", "sand")))
 

@@ -184,7 +184,7 @@ def test_prediction_beyond_the_training_range(study, features):
 
 def test_no_finite_optimum_names_its_feature(study):
     presences, background = study
-    with pytest.raises(InputError, match=r"no finite weights.*extreme of 'temp'"):
+    with pytest.raises(InputError, match=r"no finite coefficients.*extreme of 'temp'"):
         fit(presences.assign(temp=10.0), background, features="l", beta=0)
 
 

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hme_cvx
 from hme_cvx import InputError
-from hme_cvx.modeling.model_schema import VERSION
+from hme_cvx.modeling.fitted.schema import VERSION
 from tests.modeling.synthetic import fit, grouped, make_sites
 
 KEPT = Path(__file__).parent / "model_files"

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hme_cvx import InputError
-from hme_cvx.modeling.tables import CsvFormat, as_table, read_csv, read_csv_blocks
-from hme_cvx.modeling.tables.csv_writer import number_lines, text_lines
-from hme_cvx.modeling.tables.labels import levels, refuse_lookalikes
+from hme_cvx.modeling.data.tables import CsvFormat, as_table, read_csv, read_csv_blocks
+from hme_cvx.modeling.data.tables.csv_writer import number_lines, text_lines
+from hme_cvx.modeling.data.tables.labels import levels
 
 CLEAN = "species,temp,rain\nMésange,-1.5,1234.5\nNA,2.25,980\n007,3,2000\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -71,8 +71,8 @@ def test_same_values_however_saved(read, content):
         (CLEAN.replace("NA", '"NA'), "quotation marks"),
         (CLEAN + "Total,3.75,4214.5\n", "line 5: remove this row of totals"),
         (CLEAN.replace("rain", "temp"), "2 columns named 'temp'"),
-        (CLEAN.encode("cp1252"), "'M.sange' is not UTF-8.*--encoding"),
-        ("species;temp\na;1.234\nb;987\n", "'1.234' could be 1.234 or 1234.*--decimal"),
+        (CLEAN.encode("cp1252"), "'M.sange' is not UTF-8.*encoding="),
+        ("species;temp\na;1.234\nb;987\n", "'1.234' could be 1.234 or 1234.*decimal="),
         ("species\ttemp\na\t1,234\n", "'1,234' could be"),
         ("species,temp\n", "no rows"),
         ("", "empty"),
@@ -138,7 +138,7 @@ def test_na_is_a_label_only_among_codes():
 def test_two_spellings_of_a_label_are_refused(slip):
     table = as_table("X", {"tree": ["oak", "Ah", "AH", slip]})
     with pytest.raises(InputError, match=r"row 3, column 'tree'.*another spelling of 'oak'"):
-        refuse_lookalikes(table, "tree", table.labels("tree"))
+        table.column("tree").refuse_lookalikes()
 
 
 @given(st.lists(st.floats(), min_size=2))

@@ -105,7 +105,7 @@ def test_wrong_options_are_found_out(tmp_path, made_with, options, message):
 def test_a_class_that_leaves_no_trace_is_pointed_out(tmp_path):
     result = audit(*mock_maxent.run(tmp_path, "lq").files)
     assert not result.passed
-    assert 'hinge=false" to --options' in result.notes[-1]
+    assert 'hinge=false" to options=' in result.notes[-1]
 
 
 def test_a_knot_from_other_data_names_its_line(tmp_path):
@@ -118,7 +118,7 @@ def test_a_knot_from_other_data_names_its_line(tmp_path):
 def test_a_renamed_model_needs_its_species(tmp_path):
     samples, background, model = mock_maxent.run(tmp_path).files
     renamed = model.rename(tmp_path / "model.lambdas")
-    with pytest.raises(InputError, match="--species"):
+    with pytest.raises(InputError, match="species="):
         audit(samples, background, renamed)
     assert audit(samples, background, renamed, species="Fagus alba").passed
 

@@ -120,5 +120,7 @@ def test_what_the_lemma_does_not_cover_is_refused():
     with pytest.raises(hme_cvx.InputError, match="gaussian"):
         theory.tightest_bound(soft, BIRDS.densities)
     heads_only = hme_cvx.Problem.from_samples([[0], [1]], {"coin": [1]}, base=[0, 1])
-    with pytest.raises(hme_cvx.InputError, match="truth must be zero where base is zero"):
+    with pytest.raises(
+        hme_cvx.InputError, match="truth must be zero or more, and zero where base is zero"
+    ):
         theory.tightest_bound(heads_only, [0.5, 0.5])

@@ -12,7 +12,7 @@ import pandas as pd
 
 import hme_cvx
 from hme_cvx import referee, theory
-from hme_cvx.modeling.tables import read_csv
+from hme_cvx.modeling.data.tables import read_csv
 from hme_cvx.referee import suite
 from validation.audits import files
 from validation.bench.shapes import study

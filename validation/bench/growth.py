@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import hme_cvx
+from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features import TermFeatures
 from hme_cvx.modeling.features.candidates import candidates
-from hme_cvx.modeling.variables import Variable
 from hme_cvx.solvers.newton.scaled import Scaled
 from hme_cvx.solvers.newton.space import Space
 from validation.bench.shapes import study

@@ -23,11 +23,16 @@ class Attempt(NamedTuple):
 class Entrant:
     """A solver.
 
-    Attributes:
-        version: finds its version, or None if it is not installed.
-        takes: whether it can express a case.
-        attempts: its attempt at each of some cases.
-        aim: the other problem that it means to solve, if it does not mean to solve ours.
+    Attributes
+    ----------
+    version
+        Finds its version, or None if it is not installed.
+    takes
+        Whether it can express a case.
+    attempts
+        Its attempt at each of some cases.
+    aim
+        The other problem that it means to solve, if it does not mean to solve ours.
     """
 
     name: str

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from hme_cvx.arrays import Floats
+from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features.terms import Kind, Term, Terms
-from hme_cvx.modeling.variables import Variable
 
 
 def candidates(variables: Sequence[Variable], values: Floats, letters: str, n_knots: int) -> Terms:

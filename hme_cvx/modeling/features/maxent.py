@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from hme_cvx.arrays import Floats
+from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features.candidates import hinge_terms, indicator_terms, polynomial_terms
 from hme_cvx.modeling.features.terms import Kind, Terms
-from hme_cvx.modeling.variables import Variable
 from hme_cvx.widths import Rule, Statistics
 
 # The fewest records for which ``autofeature`` allows each class.
@@ -39,11 +39,16 @@ def maxent_candidates(
 ) -> Terms:
     """Every feature that Maxent chooses among for one species.
 
-    Args:
-        values: the variables over the sample space, shape (n_variables, n_points).
-        sample_values: the variables at the records, shape (n_variables, n_records).
-        letters: the classes in use, after ``autofeature``.
-        categorical: the indices of the variables whose numbers are category codes.
+    Parameters
+    ----------
+    values
+        The variables over the sample space, shape (n_variables, n_points).
+    sample_values
+        The variables at the records, shape (n_variables, n_records).
+    letters
+        The classes in use, after ``autofeature``.
+    categorical
+        The indices of the variables whose numbers are category codes.
     """
     continuous = [index for index in range(len(variables)) if index not in categorical]
     lowest, highest = values.min(axis=1), values.max(axis=1)

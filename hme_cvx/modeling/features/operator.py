@@ -27,9 +27,12 @@ def bins_of(terms: Terms) -> Piecewise | None:
 class TermFeatures(Features):
     """Features whose hinge and threshold columns are formed only by ``columns``.
 
-    Args:
-        terms: the features, in any order.
-        values: the variables at each point, finite, shape (n_variables, n_points).
+    Parameters
+    ----------
+    terms
+        The features, in any order.
+    values
+        The variables at each point, finite, shape (n_variables, n_points).
     """
 
     def __init__(self, terms: Terms, values: Floats) -> None:
@@ -58,11 +61,11 @@ class TermFeatures(Features):
             result += (self._locations(rows) @ self._bins.lines(coef[:, self._binned])).T
         return result
 
-    def moments(self, weights: Floats, rows: slice = ALL) -> Floats:
-        result = np.empty((len(weights), self.shape[1]))
-        result[:, self._formed] = weights @ self._table[:, rows].T
+    def moments(self, masses: Floats, rows: slice = ALL) -> Floats:
+        result = np.empty((len(masses), self.shape[1]))
+        result[:, self._formed] = masses @ self._table[:, rows].T
         if self._bins is not None:
-            result[:, self._binned] = self._bins.sums(self._locations(rows), weights)
+            result[:, self._binned] = self._bins.sums(self._locations(rows), masses)
         return result
 
     def moment_scales(self) -> tuple[Floats, int] | None:

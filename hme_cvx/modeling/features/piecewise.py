@@ -68,9 +68,9 @@ class Piecewise:
         levels = steps.cumsum(axis=1) + _from_above(falls * self._gaps)
         return np.concatenate([levels, slopes - falls]).reshape(-1, len(coef))
 
-    def sums(self, located: Any, weights: Floats) -> Floats:
+    def sums(self, located: Any, masses: Floats) -> Floats:
         """Each term's weighted sum over the located points: (n, n_points) to (n, n_terms)."""
-        mass, offset = (located.T @ weights.T).reshape(2, *self._shape, len(weights))
+        mass, offset = (located.T @ masses.T).reshape(2, *self._shape, len(masses))
         above, forward = _ramp_sums(self._gaps, mass, offset)
         _, reverse = _mirrored(self._gaps, mass, self._gaps * mass - offset)
         return (self._pick(forward, reverse, above) / self._divisors).T

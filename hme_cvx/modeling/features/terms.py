@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Indices, Mask, Rows, blocks
-from hme_cvx.modeling.variables import Variable
+from hme_cvx.modeling.data.variables import Variable
 
 
 class Kind(IntEnum):
@@ -40,9 +40,11 @@ class Term(NamedTuple):
 class Terms:
     """Many features: each field of ``Term`` as an array of shape (n_terms,).
 
-    Attributes:
-        shifts: taken from each variable before it is multiplied, shape (n_variables,). Java
-            Maxent's are 0; ours keep the digits of a variable that is far from zero.
+    Attributes
+    ----------
+    shifts
+        Taken from each variable before it is multiplied, shape (n_variables,). Java
+        Maxent's are 0; ours keep the digits of a variable that is far from zero.
     """
 
     variables: tuple[Variable, ...]

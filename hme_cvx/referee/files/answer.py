@@ -5,17 +5,18 @@ from typing import Any, get_args
 
 import numpy as np
 
-from hme_cvx import __version__
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
+from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 from hme_cvx.problem.checks import refuse_where
-from hme_cvx.referee.files.document import Document, FilePath, header, opened, schema
+from hme_cvx.referee.files.document import Document, header, opened, schema
 from hme_cvx.referee.files.tables import Axis
 from hme_cvx.referee.files.writing import write_json
 from hme_cvx.referee.submission import Claim, Submission
 from hme_cvx.solution import Solution
+from hme_cvx.version import __version__
 
 AnyAnswer = Solution | Submission | Mapping[str, Any]
 

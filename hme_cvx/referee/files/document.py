@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,14 +11,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
-from hme_cvx import __version__
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
+from hme_cvx.output import FilePath
 from hme_cvx.problem.checks import distinct_names
 from hme_cvx.referee.files import tables
 from hme_cvx.referee.files.tables import Axis
+from hme_cvx.version import __version__
 
-FilePath = str | os.PathLike[str]
 Kind = Literal["problem", "answer"]
 VERSION = 2
 

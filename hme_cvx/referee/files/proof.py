@@ -2,9 +2,9 @@
 
 from hme_cvx.certificate import Proof, checker
 from hme_cvx.errors import InputError
+from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import require
-from hme_cvx.referee.files.document import FilePath
 from hme_cvx.referee.files.writing import write_json
 
 

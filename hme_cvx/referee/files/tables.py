@@ -85,8 +85,8 @@ def read(
     key: str, value: Any, rows: Axis, columns: Axis, layout: str | None, infinite: bool, exact: bool
 ) -> tuple[Floats, str]:
     """The table, and what it shows of how it was written: "columns", "square" or nothing."""
-    if hasattr(value, "iloc"):
-        row_names = columns.names if value.ndim == 1 and rows.length == 1 else rows.names
+    if hasattr(value, "iloc") or hasattr(value, "columns"):
+        row_names = columns.names if len(value.shape) == 1 and rows.length == 1 else rows.names
         value = by_labels(key, value, row_names or None, columns.names or None)
     if hasattr(value, "__array__"):
         value = np.asarray(value).tolist()

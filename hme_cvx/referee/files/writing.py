@@ -1,7 +1,6 @@
 """JSON in which every number keeps its bits, and a table has one row to a line."""
 
 import math
-import os
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hme_cvx.output import whole_file
+from hme_cvx.output import FilePath, whole_file
 
 
 def to_json(fields: Mapping[str, Any]) -> str:
@@ -17,7 +16,7 @@ def to_json(fields: Mapping[str, Any]) -> str:
     return _laid_out(_plain(fields), "")
 
 
-def write_json(path: str | os.PathLike[str], fields: Mapping[str, Any]) -> None:
+def write_json(path: FilePath, fields: Mapping[str, Any]) -> None:
     """Write the fields that are not None, whole or not at all."""
     text = to_json({key: value for key, value in fields.items() if value is not None})
     with whole_file(path) as draft:

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from hme_cvx.errors import InputError
+from hme_cvx.messages import option
+from hme_cvx.modeling.data.tables import read_csv
 from hme_cvx.modeling.features import TermFeatures
-from hme_cvx.modeling.tables import read_csv
 from hme_cvx.referee.java.lambdas import TOTALS, Lambdas
 from hme_cvx.referee.java.options import Options
 from hme_cvx.referee.java.swd import Data, maxent_spelling
@@ -83,7 +84,7 @@ def check_results(
                 )
             raise InputError(
                 f"{row.place(0)} does not belong with {model.path.name} under the options "
-                f"assumed: {listed}.{advice} Give the run's own with --options"
+                f"assumed: {listed}.{advice} Give the run's own with {option('options')}"
             )
         return path
     return None

@@ -11,9 +11,10 @@ import numpy as np
 from hme_cvx.arrays import Floats
 from hme_cvx.certificate.witness import Candidate
 from hme_cvx.errors import ConvergenceError, InfeasibleError
+from hme_cvx.messages import option
+from hme_cvx.modeling.data.tables import CsvFormat
 from hme_cvx.modeling.features import Kind
-from hme_cvx.modeling.tables import CsvFormat
-from hme_cvx.modeling.tables.csv_reader import FilePath
+from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee.java.agreement import check_normalizers, check_results
@@ -30,21 +31,36 @@ from hme_cvx.witness.search import best_certificate
 class Audit:
     """The result of ``audit``. Gains are regularised training gains, in nats.
 
-    Attributes:
-        problem: what Maxent was solving.
-        coef: Maxent's weights on that problem's features.
-        gain: Maxent's, recomputed from its weights.
-        unregularized_gain: the same without the penalty.
-        optimal_gain: the most that any weights reach; infinite if the loss has no minimum.
-        gap: ``optimal_gain`` is proved to be at most this much too low.
-        tol: the excess allowed.
-        passed: true if the excess is proved to be within ``tol``, and false if proved not to be.
-        options: those assumed.
-        feature_classes: those in use for this species.
-        categorical: the variables taken as categories.
-        n_background: how many of the problem's points are background rows.
-        results_file: Maxent's own summary, if it was there to check the options against.
-        notes: what else a reader should know.
+    Attributes
+    ----------
+    problem
+        What Maxent was solving.
+    coef
+        Maxent's coefficients on that problem's features.
+    gain
+        Maxent's, recomputed from its coefficients.
+    unregularized_gain
+        The same without the penalty.
+    optimal_gain
+        The most that any coefficients reach; infinite if the loss has no minimum.
+    gap
+        ``optimal_gain`` is proved to be at most this much too low.
+    tol
+        The excess allowed.
+    passed
+        True if the excess is proved to be within ``tol``, and false if proved not to be.
+    options
+        Those assumed.
+    feature_classes
+        Those in use for this species.
+    categorical
+        The variables taken as categories.
+    n_background
+        How many of the problem's points are background rows.
+    results_file
+        Maxent's own summary, if it was there to check the options against.
+    notes
+        What else a reader should know.
     """
 
     problem: Problem
@@ -87,17 +103,27 @@ def audit(
 ) -> Audit:
     """Rebuild the problem behind a ``.lambdas`` file, solve it, and compare.
 
-    Args:
-        samples: the run's SWD file of presences.
-        background: its SWD file of background points.
-        lambdas: one species' model.
-        options: the run's options as Maxent takes them, such as ``"nohinge betamultiplier=2"``.
-        tol: the largest excess that passes.
-        species: the species in ``samples``; by default the name of the model's file.
-        form: the SWD files' encoding and decimal mark.
+    Parameters
+    ----------
+    samples
+        The run's SWD file of presences.
+    background
+        Its SWD file of background points.
+    lambdas
+        One species' model.
+    options
+        The run's options as Maxent takes them, such as ``"nohinge betamultiplier=2"``.
+    tol
+        The largest excess that passes.
+    species
+        The species in ``samples``; by default the name of the model's file.
+    form
+        The SWD files' encoding and decimal mark.
 
-    Raises:
-        InputError: if the files, or the files and the options, do not belong together.
+    Raises
+    ------
+    InputError
+        If the files, or the files and the options, do not belong together.
     """
     tol, settings, model = checked_tol(tol), parse_options(options), read_lambdas(lambdas)
     form = replace(form or CsvFormat(), nodata=settings.nodata)
@@ -127,7 +153,7 @@ def audit(
         optimal_gain = max(uniform_loss + bounds.lower, gain)
         gap = max(uniform_loss + bounds.upper - optimal_gain, 0.0)
         if found.best.is_limit:
-            notes.append("no finite weights reach the optimal gain: it is a limit")
+            notes.append("no finite coefficients reach the optimal gain: it is a limit")
         if found.is_adjusted:
             notes.append("a linear relation that holds but for rounding was taken to be exact")
 
@@ -135,7 +161,8 @@ def audit(
     if not passed and (unused := _unused(classes, model)):
         notes.append(
             f"the model has no {' or '.join(unused)} features. If the run had them off, the excess "
-            f'is overstated: add "{" ".join(f"{name}=false" for name in unused)}" to --options'
+            f'is overstated: add "{" ".join(f"{name}=false" for name in unused)}" to '
+            f"{option('options')}"
         )
     return Audit(
         problem=problem,

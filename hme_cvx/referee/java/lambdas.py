@@ -11,11 +11,11 @@ import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
+from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features import Kind, Term, Terms
 from hme_cvx.modeling.features.maxent import limit_to_linear, maxent_clamped
-from hme_cvx.modeling.outputs import Output, on_scale
-from hme_cvx.modeling.tables.csv_reader import FilePath
-from hme_cvx.modeling.variables import Variable
+from hme_cvx.modeling.fitted.outputs import Output, on_scale
+from hme_cvx.output import FilePath
 from hme_cvx.problem.checks import MAX_MAGNITUDE
 
 TOTALS = ("linearPredictorNormalizer", "densityNormalizer", "numBackgroundPoints", "entropy")
@@ -37,15 +37,24 @@ _SPELLINGS = {
 class Lambdas:
     """One species' model, as Maxent wrote it.
 
-    Attributes:
-        path: the file.
-        terms: the features that it lists.
-        weights: a coefficient for each.
-        lines: the line that each is on.
-        peak: ``linearPredictorNormalizer``, the largest score in the sample space.
-        normalizer: ``densityNormalizer``, the sum there of exp(score − peak).
-        n_points: ``numBackgroundPoints``, the size of the sample space.
-        entropy: of the fitted density.
+    Attributes
+    ----------
+    path
+        The file.
+    terms
+        The features that it lists.
+    weights
+        a coefficient for each.
+    lines
+        The line that each is on.
+    peak
+        ``linearPredictorNormalizer``, the largest score in the sample space.
+    normalizer
+        ``densityNormalizer``, the sum there of exp(score − peak).
+    n_points
+        ``numBackgroundPoints``, the size of the sample space.
+    entropy
+        Of the fitted density.
     """
 
     path: Path

@@ -4,6 +4,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, blocks
 from hme_cvx.errors import InputError
+from hme_cvx.messages import option
 from hme_cvx.modeling.features import Kind, TermFeatures, Terms
 from hme_cvx.modeling.features.maxent import maxent_candidates, maxent_widths
 from hme_cvx.problem import Problem
@@ -77,7 +78,7 @@ def _placed(model: Lambdas, candidates: Terms) -> Floats:
                 "not belong together"
                 if of_kind.any()
                 else "is of a class that the options assumed do not allow for this species. Give "
-                f'the run\'s own, such as --options "autofeature=false {kind}=true"'
+                f'the run\'s own, such as {option("options")} "autofeature=false {kind}=true"'
             )
             raise InputError(f"{model.path}, line {line}: this {kind} feature {cause}")
         coef[0, alike[apart.argmin()]] += weight

@@ -9,11 +9,11 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Indices
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.tables import CsvFormat, Table, read_csv
-from hme_cvx.modeling.tables.csv_reader import FilePath
-from hme_cvx.modeling.tables.table import as_label
-from hme_cvx.modeling.variables import read_values
-from hme_cvx.modeling.wording import counted, quoted
+from hme_cvx.messages import counted, option, quoted
+from hme_cvx.modeling.data.tables import CsvFormat, Table, read_csv
+from hme_cvx.modeling.data.tables.labels import as_label
+from hme_cvx.modeling.data.variables import read_values
+from hme_cvx.output import FilePath
 from hme_cvx.referee.java.lambdas import Lambdas
 from hme_cvx.referee.java.options import Options
 
@@ -24,13 +24,20 @@ FIRST_VARIABLE = 3  # after the species and two coordinates
 class Data:
     """What Maxent trained on, with variables in the order of the ``.lambdas`` file.
 
-    Attributes:
-        species: the name, as Maxent spells it.
-        samples: shape (n_variables, n_samples).
-        space: the background, then any samples added; shape (n_variables, n_points).
-        n_background: how many of the points are background rows.
-        records: each sample's point; None if the samples were not added.
-        notes: what was left out.
+    Attributes
+    ----------
+    species
+        The name, as Maxent spells it.
+    samples
+        Shape (n_variables, n_samples).
+    space
+        The background, then any samples added; shape (n_variables, n_points).
+    n_background
+        How many of the points are background rows.
+    records
+        Each sample's point; None if the samples were not added.
+    notes
+        What was left out.
     """
 
     species: str
@@ -90,15 +97,15 @@ def _check_layers(background: Table, model: Lambdas, options: Options) -> list[s
     used = [background.names[background.find(variable.name) or 0] for variable in model.variables]
     unused = {name for name in layers if name and name not in used}
     categorical = {used[index] for index in model.categorical}
-    for option, among, shown, what in (
+    for switch, among, shown, what in (
         ("togglelayerselected", layers, unused, "leaves out"),
         ("togglelayertype", used, categorical, "has categories for"),
     ):
-        toggles = getattr(options, option)
+        toggles = getattr(options, switch)
         stated = {name for name in among if options.toggled(toggles, name)}
         if toggles and stated != shown:
             raise InputError(
-                f"options: {option} reaches {quoted(sorted(stated)) or 'no variable'}, but "
+                f"options: {switch} reaches {quoted(sorted(stated)) or 'no variable'}, but "
                 f"{model.path} {what} {quoted(sorted(shown)) or 'none'}"
             )
     if unused and not options.togglelayerselected:
@@ -114,7 +121,7 @@ def _of_species(presences: Table, model: Lambdas, species: str | None) -> tuple[
         if species or len(present) != 1:
             raise InputError(
                 f"{presences.source} has no species {wanted!r}; it has {quoted(present[:20])}. "
-                f"Name the species of {model.path} with --species"
+                f"Name the species of {model.path} with {option('species')}"
             )
         wanted = present[0]
     return wanted, presences.take(np.flatnonzero(labels == wanted))

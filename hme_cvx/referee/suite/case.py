@@ -31,11 +31,16 @@ def _optima() -> dict[str, str]:
 class Case:
     """A named problem.
 
-    Attributes:
-        name: also the name of its files.
-        tests: the fault that it is there to find.
-        build: makes the problem.
-        marks: its tags that the problem's data do not show, with spaces between them.
+    Attributes
+    ----------
+    name
+        Also the name of its files.
+    tests
+        The fault that it is there to find.
+    build
+        Makes the problem.
+    marks
+        Its tags that the problem's data do not show, with spaces between them.
     """
 
     name: str

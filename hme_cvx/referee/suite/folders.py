@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hme_cvx.errors import InputError
+from hme_cvx.output import FilePath
 from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee.files import read_answer, write_problem
-from hme_cvx.referee.files.document import FilePath
 from hme_cvx.referee.judging import judge
 from hme_cvx.referee.reference import DEFAULT_TOL
 from hme_cvx.referee.suite.case import Case

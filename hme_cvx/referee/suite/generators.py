@@ -42,31 +42,39 @@ def survey(
 ) -> Problem:
     """Classes a, b, c... whose records follow tastes that they partly share.
 
-    Args:
-        counts: each class's number of records.
-        groups: each group's members, as a string of their letters.
-        size: the numbers of points and of variables.
-        features: makes the features from the variables, which lie in [0, 1).
-        beta: β0 of the safe rule, for the classes and for the groups.
-        widths: changes the table of widths.
-        base: makes the base weights from random ones, shape (n_classes, n_points).
+    Parameters
+    ----------
+    counts
+        Each class's number of records.
+    groups
+        Each group's members, as a string of their letters.
+    size
+        The numbers of points and of variables.
+    features
+        Makes the features from the variables, which lie in [0, 1).
+    beta
+        β0 of the safe rule, for the classes and for the groups.
+    widths
+        Changes the table of widths.
+    base
+        Makes the base weights from random ones, shape (n_classes, n_points).
     """
     rng = Random(seed)
     variables = uniform(rng, *size)
-    weights = uniform(rng, len(counts), len(variables)) + 1 / STEPS
-    weights = np.ones(weights.shape) if base is None else base(weights) * np.ones(weights.shape)
+    measure = uniform(rng, len(counts), len(variables)) + 1 / STEPS
+    measure = np.ones(measure.shape) if base is None else base(measure) * np.ones(measure.shape)
     shared = 2 * uniform(rng, size[1]) - 1
     samples = {}
     for index, count in enumerate(counts):
         taste = shared + uniform(rng, size[1]) - 0.5
         liking = [prod(row[:4]) for row in (1 + taste * (variables - 0.5)).tolist()]
-        totals = np.array(list(accumulate(np.square(liking) * (weights[index] > 0))))
+        totals = np.array(list(accumulate(np.square(liking) * (measure[index] > 0))))
         draws = [totals[-1] * rng.random() for _ in range(count)]
         samples[chr(ord("a") + index)] = totals.searchsorted(draws, "right")
     table = features(variables)
     data: dict[str, Any] = {
         "groups": {name: list(letters) for name, letters in (groups or {}).items()},
-        "base": None if base is None else weights,
+        "base": None if base is None else measure,
         "importance": importance,
     }
     unit = Problem.from_samples(table, samples, widths=safe(1.0), **data).widths

@@ -18,11 +18,16 @@ def _totals(places: Indices, parts: Floats, size: int) -> Floats:
 class Cell(NamedTuple):
     """Classes that are in exactly the same groups, and so meet the same group entries.
 
-    Attributes:
-        entries: those group entries.
-        slots: where each entry's feature is among a class's slots.
-        n_slots: how many leading slots that takes.
-        inverse_counts: 1 / m for each entry's group.
+    Attributes
+    ----------
+    entries
+        Those group entries.
+    slots
+        Where each entry's feature is among a class's slots.
+    n_slots
+        How many leading slots that takes.
+    inverse_counts
+        1 / m for each entry's group.
     """
 
     classes: Rows
@@ -35,12 +40,16 @@ class Cell(NamedTuple):
 class Layout:
     """A flat vector: ``n_slots`` entries for each class, then the chosen group entries.
 
-    Attributes:
-        columns: each class's features, shape (n_classes, n_slots). Those that its groups use
-            come first and in order, so that the classes of a cell hold them in the same slots.
-            None if every class has every feature.
-        matrix: Aᵀ written out, if it is small.
-        entries: each entry's position in a table of rows by features.
+    Attributes
+    ----------
+    columns
+        Each class's features, shape (n_classes, n_slots). Those that its groups use
+        come first and in order, so that the classes of a cell hold them in the same slots.
+        None if every class has every feature.
+    matrix
+        Aᵀ written out, if it is small.
+    entries
+        Each entry's position in a table of rows by features.
     """
 
     def __init__(self, scaled: Scaled, columns: Indices | None, group_entries: Mask) -> None:
@@ -86,14 +95,14 @@ class Layout:
         parts = own.take(self._link_slot) * self._link_share
         return _totals(self._link_entry, parts, self.n_shared)
 
-    def coef(self, weights: Floats) -> Floats:
+    def coef(self, multipliers: Floats) -> Floats:
         """λ = Aᵀw / c, by class and slot."""
         if self.matrix is not None:
-            total: Floats = self.matrix.dot(weights)
+            total: Floats = self.matrix.dot(multipliers)
         elif self.n_shared:
-            total = weights[: self.n_own] + self.to_members(weights[self.n_own :]).ravel()
+            total = multipliers[: self.n_own] + self.to_members(multipliers[self.n_own :]).ravel()
         else:
-            total = weights
+            total = multipliers
         return total.reshape(self.own.shape) / self.class_importance
 
     def to_entries(self, own: Floats) -> Floats:
@@ -116,10 +125,10 @@ class Layout:
             return table
         return np.take_along_axis(table, self.columns[classes], axis=1)
 
-    def table(self, weights: Floats) -> Floats:
+    def table(self, multipliers: Floats) -> Floats:
         """The flat vector, as a table of rows by features."""
         table = np.zeros(self.scaled.fixed.shape)
-        table.put(self.entries, weights)
+        table.put(self.entries, multipliers)
         return table
 
     @cached_property

@@ -1,8 +1,8 @@
 """Quadratic models of the smooth part of −Q′, one for each class.
 
-A class's model is built at its own point, which follows the λ of the current w at its own pace.
-So a class that must take short steps does not hold back the others, and one that has settled
-costs nothing.
+A class's model is built at its own point, which moves towards the λ of the current w with its own
+step length. So a class that must take short steps does not hold back the others, and a class
+that has converged is not evaluated again.
 """
 
 from abc import ABC, abstractmethod
@@ -11,26 +11,26 @@ from contextlib import suppress
 import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Rows
-from hme_cvx.solvers.newton import system
+from hme_cvx.solvers.newton import system, tuning
 from hme_cvx.solvers.newton.layout import Layout
 from hme_cvx.solvers.newton.space import Space
 from hme_cvx.solvers.newton.system import times
-
-LONGEST_MOVE = 2.0  # in standard deviations of the class's scores
-MAX_BACKTRACKS = 40
-DAMPING_DECAY = 0.3
-MAX_DAMPING = 0.1
 
 
 class Loss(ABC):
     """The models, and what they say at the current w.
 
-    Attributes:
-        points: the λ at which each class's model is built, by class and slot.
-        damping: Levenberg's term in each model. A covariance cannot see the points that have
-            no probability yet, and a long step can hand them all of it.
-        residuals: the models' r.
-        doubt: an estimate of their largest error.
+    Attributes
+    ----------
+    points
+        The λ at which each class's model is built, by class and slot.
+    damping
+        Levenberg's term in each model. A covariance cannot see the points that have
+        no probability yet, and a long step can hand them all of it.
+    residuals
+        The models' r.
+    error_estimate
+        An estimate of their largest error.
     """
 
     residuals: Floats
@@ -40,13 +40,13 @@ class Loss(ABC):
 
     def __init__(self, space: Space, layout: Layout, points: Floats, damping: Floats) -> None:
         self.space, self.layout, self.points, self.damping = space, layout, points, damping
-        self.doubt = np.inf
+        self.error_estimate = np.inf
         self._identity = np.eye(points.shape[1])
         # This much on the diagonal keeps repeated features and redundant groups solvable.
         self._ridge = layout.to_entries(np.full(points.shape, 1e-13) / layout.class_importance)
 
     @abstractmethod
-    def follow(self, weights: Floats, accuracy: float, least_damping: float) -> None:
+    def follow(self, multipliers: Floats, accuracy: float, least_damping: float) -> None:
         """Move the models towards w, far enough that r is good to about ``accuracy``."""
 
     def response(self, step: Floats) -> Floats:
@@ -72,22 +72,26 @@ class Loss(ABC):
         return guessed
 
     def _damp_short_moves(
-        self, classes: Rows, change: Floats, bend: Floats, length: Floats
+        self, classes: Rows, change: Floats, curvature: Floats, length: Floats
     ) -> None:
         """Where a move was cut short, add some of the damping that would have kept it short."""
-        needed = bend / (np.vecdot(change, change) + 1e-300) * (1 / np.maximum(length, 1e-3) - 1)
-        raised = np.minimum(self.damping[classes] / DAMPING_DECAY + 0.3 * needed, MAX_DAMPING)
+        needed = (
+            curvature / (np.vecdot(change, change) + 1e-300) * (1 / np.maximum(length, 1e-3) - 1)
+        )
+        raised = np.minimum(
+            self.damping[classes] / tuning.DAMPING_DECAY + 0.3 * needed, tuning.MAX_DAMPING
+        )
         self.damping[classes] = np.where(length < 1, raised, self.damping[classes])
 
 
-def first_length(bend: Floats) -> Floats:
-    """The share of a move to try first. ``bend`` is the variance of the change in scores."""
-    return LONGEST_MOVE / np.sqrt(np.maximum(bend, LONGEST_MOVE**2))
+def first_length(curvature: Floats) -> Floats:
+    """The share of a move to try first. ``curvature`` is the variance of the change in scores."""
+    return tuning.LONGEST_MOVE / np.sqrt(np.maximum(curvature, tuning.LONGEST_MOVE**2))
 
 
-def overshoot(divergence: Floats, length: Floats, bend: Floats) -> Floats:
+def overshoot(divergence: Floats, length: Floats, curvature: Floats) -> Floats:
     """Above 1 where a move fails Armijo's test, given the relative entropy that it caused."""
-    return divergence / (0.9 * length * bend + 1e-12)
+    return divergence / (tuning.ARMIJO * length * curvature + 1e-12)
 
 
 def shortening(excess: Floats) -> Floats:
@@ -97,29 +101,29 @@ def shortening(excess: Floats) -> Floats:
 class ExactLoss(Loss):
     """For a small problem: every class is evaluated at every step, with its exact covariance."""
 
-    def __init__(self, space: Space, layout: Layout, weights: Floats) -> None:
-        super().__init__(space, layout, layout.coef(weights), np.zeros(len(layout.own)))
+    def __init__(self, space: Space, layout: Layout, multipliers: Floats) -> None:
+        super().__init__(space, layout, layout.coef(multipliers), np.zeros(len(layout.own)))
         self._log_norms, self._means, self._covariances = space.evaluate_small(self.points)
         self._settle(self.points)
 
-    def follow(self, weights: Floats, accuracy: float, least_damping: float) -> None:
-        coef = self.layout.coef(weights)
+    def follow(self, multipliers: Floats, accuracy: float, least_damping: float) -> None:
+        coef = self.layout.coef(multipliers)
         change = coef - self.points
-        bend = np.vecdot(change, times(self._models, change))
+        curvature = np.vecdot(change, times(self._models, change))
         slope = np.vecdot(change, self._means)
-        length = first_length(bend)
-        for _ in range(MAX_BACKTRACKS):
+        length = first_length(curvature)
+        for _ in range(tuning.MAX_BACKTRACKS):
             points = self.points + length[:, None] * change
             found = self.space.evaluate_small(points)
-            excess = overshoot(found[0] - self._log_norms - length * slope, length, bend)
+            excess = overshoot(found[0] - self._log_norms - length * slope, length, curvature)
             if not np.count_nonzero(excess > 1):
                 self.points = points
                 self._log_norms, self._means, self._covariances = found
                 break
             length = np.where(excess <= 1, length, length * shortening(excess))
-        self.damping *= DAMPING_DECAY
+        self.damping *= tuning.DAMPING_DECAY
         lagging = np.count_nonzero(length < 1)
         if lagging:
-            self._damp_short_moves(ALL, change, bend, length)
+            self._damp_short_moves(ALL, change, curvature, length)
         guessed = self._settle(coef)
-        self.doubt = float(np.abs(guessed).max()) if lagging else 0.0
+        self.error_estimate = float(np.abs(guessed).max()) if lagging else 0.0

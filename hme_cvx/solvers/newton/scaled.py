@@ -42,20 +42,20 @@ class Scaled:
         own = moments - self.means
         return np.concatenate([own, self.problem.shares @ own])
 
-    def coef(self, weights: Floats) -> Floats:
+    def coef(self, multipliers: Floats) -> Floats:
         """λ, from w."""
-        own, shared = weights[: self.n_classes], weights[self.n_classes :]
+        own, shared = multipliers[: self.n_classes], multipliers[self.n_classes :]
         return (own + self.problem.shares.T @ shared) / self.importance[: self.n_classes]
 
-    def weights(self, answer: Answer | None) -> Floats:
+    def multipliers(self, answer: Answer | None) -> Floats:
         """w, from coefficients in the user's units; zeros without any."""
         if answer is None:
             return np.zeros(self.fixed.shape)
         parts = np.concatenate([answer.class_coef, answer.group_coef])
         return np.where(self.fixed, 0.0, parts * self.unit * self.importance)
 
-    def answer(self, weights: Floats, iterations: int, *, ready: bool, repair: bool) -> Answer:
+    def answer(self, multipliers: Floats, iterations: int, *, ready: bool, repair: bool) -> Answer:
         """Coefficients in the user's units, from w."""
-        parts = weights / (self.unit * self.importance) + 0.0  # no negative zeros
+        parts = multipliers / (self.unit * self.importance) + 0.0  # no negative zeros
         own, shared = parts[: self.n_classes], parts[self.n_classes :]
         return Answer(own, shared, iterations=iterations, ready=ready, worth_repair=repair)

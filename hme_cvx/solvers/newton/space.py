@@ -42,12 +42,12 @@ class Space:
     def evaluate_small(self, coef: Floats) -> tuple[Floats, Floats, Floats]:
         """Every class's ln Z, means and exact covariance, in a few array operations."""
         assert self._table is not None
-        weights, peaks = self._weights(ALL, coef, self._table)
-        totals = np.add.reduce(weights, axis=1)
-        weights /= totals[:, None]
-        means = weights.dot(self._table)
+        masses, peaks = self._masses(ALL, coef, self._table)
+        totals = np.add.reduce(masses, axis=1)
+        masses /= totals[:, None]
+        means = masses.dot(self._table)
         centred = self._table.T - means[:, :, None]
-        return np.log(totals) + peaks, means, (centred * weights[:, None]) @ centred.mT
+        return np.log(totals) + peaks, means, (centred * masses[:, None]) @ centred.mT
 
     def evaluate(self, classes: Indices, coef: Floats) -> tuple[Floats, Floats]:
         """ln Z and the feature means, for λ of shape (len(classes), n_features)."""
@@ -82,15 +82,15 @@ class Space:
     def _sums(self, classes: Indices, coef: Floats, rows: slice) -> tuple[Floats, Floats]:
         """ln Z and the means over some of the points."""
         table = None if self.precise else self._table
-        weights, peaks = self._weights(classes, coef, table, rows)
-        totals = weights.sum(axis=1, keepdims=True).astype(float) + 1e-300
+        masses, peaks = self._masses(classes, coef, table, rows)
+        totals = masses.sum(axis=1, keepdims=True).astype(float) + 1e-300
         if table is None:
-            raw = self.problem.features.moments(weights, rows) / totals
+            raw = self.problem.features.moments(masses, rows) / totals
             means = (raw - self.scaled.centre) / self.scaled.unit
         else:
-            means = weights @ table[rows] / totals
+            means = masses @ table[rows] / totals
         if self._holds:
-            self._held.update(zip(classes.tolist(), weights, strict=True))
+            self._held.update(zip(classes.tolist(), masses, strict=True))
         return np.log(totals[:, 0]) + peaks, means
 
     def _densities(self, classes: Indices, coef: Floats) -> Iterator[Floats]:
@@ -99,18 +99,18 @@ class Space:
             return
         table = self._table if coef.shape[1] <= TABLE_FEATURES else None
         for chunk in class_chunks(len(classes), self.problem.n_points):
-            yield from self._weights(classes[chunk], coef[chunk], table)[0]
+            yield from self._masses(classes[chunk], coef[chunk], table)[0]
 
     def _covariance(self, density: Floats, columns: Rows, means: Floats, size: float) -> Floats:
-        reach, thresholds = self._sampling
+        leverage, thresholds = self._sampling
         # Asking for many more points than there are is asking for full precision.
         everything = size >= 4 * len(density)
         table = None if everything and self.precise else self._table
         density = density.astype(np.float32, copy=False) if table is not None else density
-        level = 0.0 if everything else float(density.dot(reach)) / size
+        level = 0.0 if everything else float(density.dot(leverage)) / size
         rows = (density > level * thresholds).nonzero()[0]
-        weights = np.maximum(density.take(rows), level / reach.take(rows))
-        roots = np.sqrt(weights / np.add.reduce(density))
+        masses = np.maximum(density.take(rows), level / leverage.take(rows))
+        roots = np.sqrt(masses / np.add.reduce(density))
         result = np.zeros((len(means), len(means)))
         for block in blocks(len(rows), len(means), 1 << 20):
             if table is None:
@@ -130,15 +130,15 @@ class Space:
     def _sampling(self) -> tuple[Floats, Floats]:
         """How far out each point lies, and an evenly spread threshold for keeping it."""
         n_points, n_features = self.problem.features.shape
-        reach = np.empty(n_points, np.float32)
+        leverage = np.empty(n_points, np.float32)
         some = np.linspace(0, n_features - 1, min(n_features, 128)).astype(np.intp)
         for rows in blocks(n_points, len(some), 1 << 20):
             values = self._standardised(some, rows) if self._table is None else self._table[rows]
-            reach[rows] = 1 + np.einsum("ij,ij->i", values, values) / values.shape[1]
+            leverage[rows] = 1 + np.einsum("ij,ij->i", values, values) / values.shape[1]
         spread = np.arange(1, n_points + 1) * GOLDEN
-        return reach, (spread - np.floor(spread)).astype(np.float32) / reach
+        return leverage, (spread - np.floor(spread)).astype(np.float32) / leverage
 
-    def _weights(
+    def _masses(
         self, classes: Rows, coef: Floats, table: Floats | None, rows: slice = ALL
     ) -> tuple[Floats, Floats]:
         """Densities scaled to a peak of 1, and the log of that scale."""

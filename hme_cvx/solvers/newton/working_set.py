@@ -22,10 +22,10 @@ def violations(scaled: Scaled, moments: Floats) -> Floats:
     return np.where(scaled.fixed, -np.inf, np.abs(scaled.residuals(moments)) - scaled.widths)
 
 
-def choose(scaled: Scaled, weights: Floats, excess: Floats) -> Layout:
+def choose(scaled: Scaled, multipliers: Floats, excess: Floats) -> Layout:
     """The entries in use, and in each row those whose constraints are most violated."""
     n_classes, n_features = scaled.means.shape
-    kept = (weights != 0) | ((scaled.widths == 0) & ~scaled.fixed)
+    kept = (multipliers != 0) | ((scaled.widths == 0) & ~scaled.fixed)
     # Neighbouring hinges say nearly the same, so the peak of each run of violations goes first.
     padded = np.pad(excess, ((0, 0), (1, 1)), constant_values=-np.inf)
     peaks = (excess > 0) & (excess >= padded[:, :-2]) & (excess > padded[:, 2:])

@@ -50,11 +50,16 @@ def _gibbs(logs: Exact) -> tuple[Exact, Any]:
 class Barrier:
     """The smoothed problem at the working precision, and the current w.
 
-    Attributes:
-        weights: w, shape (n_rows, n_features). It is 0 outside ``working``.
-        working: the entries that are being solved for.
-        unit: each feature's scale.
-        steps: the Newton steps taken so far.
+    Attributes
+    ----------
+    multipliers
+        w, shape (n_rows, n_features). It is 0 outside ``working``.
+    working
+        The entries that are being solved for.
+    unit
+        Each feature's scale.
+    steps
+        The Newton steps taken so far.
     """
 
     def __init__(self, data: Rational, parts: Exact) -> None:
@@ -71,10 +76,10 @@ class Barrier:
             self._log_base = [np.log([arb(n) / d for n, d in row]) for row in ratios]
         self._reach, self.importance = reals(data.reach), reals(data.importance)[:, None]
         self._is_gaussian = problem.constraint == "gaussian"
-        self._is_round = problem.constraint in ("ball", "ellipsoid")
+        self._is_ellipsoidal = problem.constraint in ("ball", "ellipsoid")
         self._widths = reals(data.widths) / self.unit ** (2 if self._is_gaussian else 1)
         self._smoothed = (problem.widths > 0) & ~data.dropped & (not self._is_gaussian)
-        self.weights = _midpoints(reals(parts) * self.unit * self.importance)
+        self.multipliers = _midpoints(reals(parts) * self.unit * self.importance)
         self.working = ~data.dropped & ~self._smoothed
         self._admit(self._smoothed & (parts != 0))
         self._has_left = np.zeros(parts.shape, dtype=bool)
@@ -82,23 +87,24 @@ class Barrier:
 
     def densities(self) -> list[Exact]:
         """Each class's Gibbs density on its own sample space."""
-        return [_gibbs(logs)[0] for logs in self.logs(self.weights)]
+        return [_gibbs(logs)[0] for logs in self.logs(self.multipliers)]
 
-    def scores(self, weights: Exact) -> list[Exact]:
+    def scores(self, multipliers: Exact) -> list[Exact]:
         """λ·(f − a) for each class."""
         coef = (
-            array(_matrix(self._reach.T) * _matrix(weights)) / self.importance[: len(self._tables)]
+            array(_matrix(self._reach.T) * _matrix(multipliers))
+            / self.importance[: len(self._tables)]
         )
         return [_product(*pair) for pair in zip(self._matrices, coef, strict=True)]
 
-    def logs(self, weights: Exact) -> list[Exact]:
+    def logs(self, multipliers: Exact) -> list[Exact]:
         """Each class's log density, but for its normaliser."""
-        return [s + base for s, base in zip(self.scores(weights), self._log_base, strict=True)]
+        return [s + base for s, base in zip(self.scores(multipliers), self._log_base, strict=True)]
 
     def centre(self, mu: Any, enough: Any) -> None:
         """Minimise for this μ, until a step promises less than ``enough``."""
         for _ in range(MAX_STEPS):
-            logs = self.logs(self.weights)
+            logs = self.logs(self.multipliers)
             densities, log_norms = zip(*map(_gibbs, logs), strict=True)
             self._refuse_if_unbounded(log_norms)
             moments = np.array(
@@ -108,13 +114,13 @@ class Barrier:
                 ]
             )
             residuals = array(_matrix(self._reach) * _matrix(moments))
-            gradient = residuals + self._penalty_gradient(self.weights, mu)
+            gradient = residuals + self._penalty_gradient(self.multipliers, mu)
             self._hessian = self._curvature(densities, moments, mu)
             step = self._solve(-gradient)
             promise = -(gradient * step).sum()
             if not promise < enough:
                 length = self._line_search(logs, step, promise, mu)
-                self.weights = _midpoints(self.weights + length * step)
+                self.multipliers = _midpoints(self.multipliers + length * step)
                 self.steps += 1
             elif not self._admit_violated(residuals):
                 return
@@ -123,20 +129,20 @@ class Barrier:
     def lower_weight(self, mu: Any, factor: Any) -> None:
         """Predict w for the barrier's weight ``factor · mu``, just after centring for ``mu``."""
         tangent = self._solve(self._barrier_pull(mu))
-        squares = self._block_sums(np.square(self.weights))
+        squares = self._block_sums(np.square(self.multipliers))
         # A slack constraint's multiplier is in proportion to μ, and a binding one's is constant.
-        powers = self._block_sums(self.weights * tangent) / np.where(squares > 0, squares, 1)
+        powers = self._block_sums(self.multipliers * tangent) / np.where(squares > 0, squares, 1)
         powers = np.where(self._smoothed & (powers > 0.05), powers, 0).astype(float).clip(0, 1)
         leaving = (powers > 0.95) & ~self._has_left
-        guess = np.where(leaving, arb(0), self.weights * factor ** reals(powers))
-        if self._value(guess, mu * factor) < self._value(self.weights, mu * factor):
-            self.weights = _midpoints(guess)
+        guess = np.where(leaving, arb(0), self.multipliers * factor ** reals(powers))
+        if self._value(guess, mu * factor) < self._value(self.multipliers, mu * factor):
+            self.multipliers = _midpoints(guess)
             self.working &= ~leaving
             self._has_left |= leaving
 
     def tangent(self, mu: Any) -> Exact:
         """How w changes as ln μ falls, just after centring. For a limit this is its direction."""
-        return self._solve(2 * mu**2 * self.weights - self._barrier_pull(mu))
+        return self._solve(2 * mu**2 * self.multipliers - self._barrier_pull(mu))
 
     def _solve(self, right: Exact) -> Exact:
         result = np.full(right.shape, arb(0), dtype=object)
@@ -147,32 +153,32 @@ class Barrier:
 
     def _block_sums(self, table: Exact) -> Exact:
         """Sums over the entries that share a norm: one each for a box, a row for an ellipsoid."""
-        if not self._is_round:
+        if not self._is_ellipsoidal:
             return table
         return np.broadcast_to((table * self._smoothed).sum(axis=1, keepdims=True), table.shape)
 
-    def _roots(self, weights: Exact, mu: Any) -> Exact:
+    def _roots(self, multipliers: Exact, mu: Any) -> Exact:
         """√(μ² + ‖β∘w‖²). The smoothed norm is this root less μ ln(μ + root)."""
-        return np.sqrt(self._block_sums(np.square(self._widths * weights)) + mu**2)  # type: ignore[no-any-return]
+        return np.sqrt(self._block_sums(np.square(self._widths * multipliers)) + mu**2)  # type: ignore[no-any-return]
 
     def _stiffness(self, mu: Any) -> Exact:
         return self._widths / self.importance * self._is_gaussian + mu**2  # type: ignore[no-any-return]
 
-    def _penalty_gradient(self, weights: Exact, mu: Any) -> Exact:
-        smoothed = self._widths**2 / (mu + self._roots(weights, mu)) * self._smoothed
-        return (self._stiffness(mu) + smoothed) * weights  # type: ignore[no-any-return]
+    def _penalty_gradient(self, multipliers: Exact, mu: Any) -> Exact:
+        smoothed = self._widths**2 / (mu + self._roots(multipliers, mu)) * self._smoothed
+        return (self._stiffness(mu) + smoothed) * multipliers  # type: ignore[no-any-return]
 
     def _barrier_pull(self, mu: Any) -> Exact:
         """Minus the change in the barrier's gradient with ln μ."""
-        roots = self._roots(self.weights, mu)
-        return self._widths**2 * self.weights * mu / (roots * (mu + roots)) * self._smoothed  # type: ignore[no-any-return]
+        roots = self._roots(self.multipliers, mu)
+        return self._widths**2 * self.multipliers * mu / (roots * (mu + roots)) * self._smoothed  # type: ignore[no-any-return]
 
-    def _value(self, weights: Exact, mu: Any) -> Any:
-        log_norms = [_gibbs(logs)[1] for logs in self.logs(weights)]
-        roots = self._roots(weights, mu)
+    def _value(self, multipliers: Exact, mu: Any) -> Any:
+        log_norms = [_gibbs(logs)[1] for logs in self.logs(multipliers)]
+        roots = self._roots(multipliers, mu)
         sharing = np.maximum(self._block_sums(self._smoothed.astype(int)), 1).astype(object)
         norms = (roots - mu * np.log(mu + roots)) / sharing * self._smoothed
-        penalty = (norms + self._stiffness(mu) * np.square(weights) / 2).sum()
+        penalty = (norms + self._stiffness(mu) * np.square(multipliers) / 2).sum()
         return self.importance[: len(log_norms), 0] @ log_norms + penalty
 
     def _curvature(self, densities: tuple[Exact, ...], moments: Exact, mu: Any) -> Any:
@@ -189,11 +195,11 @@ class Barrier:
                 shares = self._reach[rows[entries], index]
                 block = covariance[np.ix_(slots, slots)] * shares * shares[:, None]
                 hessian[np.ix_(entries, entries)] += block
-        roots, squares = self._roots(self.weights, mu), self._widths**2 * self._smoothed
+        roots, squares = self._roots(self.multipliers, mu), self._widths**2 * self._smoothed
         diagonal = self._stiffness(mu) + squares / (mu + roots)
         hessian[np.diag_indices(len(rows))] += diagonal[self.working]
-        pull = (squares * self.weights / ((mu + roots) * np.sqrt(roots)))[self.working]
-        blocks = rows if self._is_round else np.arange(len(rows))
+        pull = (squares * self.multipliers / ((mu + roots) * np.sqrt(roots)))[self.working]
+        blocks = rows if self._is_ellipsoidal else np.arange(len(rows))
         first, second = (blocks[:, None] == blocks).nonzero()
         hessian[first, second] -= pull[first] * pull[second]
         return _matrix(hessian)
@@ -203,7 +209,7 @@ class Barrier:
         changes = self.scores(step)
 
         def slope(length: Any) -> Any:
-            total = (self._penalty_gradient(self.weights + length * step, mu) * step).sum()
+            total = (self._penalty_gradient(self.multipliers + length * step, mu) * step).sum()
             for start, change, c in zip(logs, changes, self.importance[:, 0], strict=False):
                 total += c * (_gibbs(start + length * change)[0] @ change)
             return total / promise
@@ -229,7 +235,7 @@ class Barrier:
         return short
 
     def _admit(self, entries: Mask) -> None:
-        if self._is_round:
+        if self._is_ellipsoidal:
             entries = entries.any(axis=1, keepdims=True) & self._smoothed
         self.working |= entries
 
@@ -251,9 +257,9 @@ class Barrier:
         floors = [base.min() for base in self._log_base]
         if self.problem.records is not None or not importance @ log_norms < importance @ floors:
             return
-        direction = self.weights * ((self.problem.widths == 0) | self._smoothed)
+        direction = self.multipliers * ((self.problem.widths == 0) | self._smoothed)
         costs = np.abs(self._widths * direction)
-        if self._is_round:
+        if self._is_ellipsoidal:
             costs = np.array([arb(row @ row).nonnegative_part().sqrt() for row in costs])
         if importance @ [scores.max() for scores in self.scores(direction)] + costs.sum() < 0:
             raise UnboundedError(direction)

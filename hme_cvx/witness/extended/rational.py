@@ -57,10 +57,14 @@ def solve_exactly(table: Exact, right: Exact) -> tuple[list[int], Exact] | None:
 class Rational:
     """A problem's tables as exact fractions.
 
-    Attributes:
-        reach: A, the identity stacked on the shares, shape (n_rows, n_classes).
-        importance: c for each row.
-        widths: 0 where ``dropped``.
+    Attributes
+    ----------
+    reach
+        A, the identity stacked on the shares, shape (n_rows, n_classes).
+    importance
+        c for each row.
+    widths
+        0 where ``dropped``.
     """
 
     def __init__(self, problem: Problem) -> None:

@@ -30,9 +30,12 @@ DEEPEST = 350  # beyond the digits asked for; enough for the whole range of a do
 class Found(NamedTuple):
     """A proof, and what the search saw on the way to it.
 
-    Attributes:
-        support: where the optimal densities seem to be positive, shape (n_classes, n_points).
-        direction: how the coefficients were moving, classes' parts stacked on η.
+    Attributes
+    ----------
+    support
+        Where the optimal densities seem to be positive, shape (n_classes, n_points).
+    direction
+        How the coefficients were moving, classes' parts stacked on η.
     """
 
     proof: Proof
@@ -62,11 +65,16 @@ def find_proof(
 ) -> Found:
     """A proof whose gap is at most 10^−digits, or a proof that the problem is infeasible.
 
-    Args:
-        parts: nearly optimal coefficients to start from, classes' parts stacked on η.
-        densities: nearly optimal densities, which may serve as they are.
-        answer: the proof's ``answer`` field.
-        direction: coefficients along which Q′ seems to grow without bound.
+    Parameters
+    ----------
+    parts
+        Nearly optimal coefficients to start from, classes' parts stacked on η.
+    densities
+        Nearly optimal densities, which may serve as they are.
+    answer
+        The proof's ``answer`` field.
+    direction
+        Coefficients along which Q′ seems to grow without bound.
     """
     data, exact = Rational(problem), exactly(problem)
     header = {"format": "hme-cvx-proof", "version": 1, "digits": digits}
@@ -130,7 +138,7 @@ def _along_path(
             else:
                 steps += barrier.steps
                 witness = _rounded(data, barrier, mu, depth, steps)
-                parts = barrier.weights / barrier.unit / barrier.importance
+                parts = barrier.multipliers / barrier.unit / barrier.importance
         if witness is not None:
             yield witness
         goal = ceil(1.5 * goal)
@@ -148,17 +156,17 @@ def _rounded(data: Rational, barrier: Barrier, mu: Any, depth: int, steps: int) 
         return None
     # A mass that is merely tiny has settled. One that is 0 in the limit still falls with μ.
     tangent, support = barrier.tangent(mu), data.space.copy()
-    pairs = zip(barrier.logs(barrier.weights), barrier.scores(tangent), strict=True)
+    pairs = zip(barrier.logs(barrier.multipliers), barrier.scores(tangent), strict=True)
     for row, mass, (logs, change) in zip(support, masses, pairs, strict=True):
         fall = change[logs.argmax()] - change
         row[row.copy()] = (mass[row] > 0) | (fall < 0.2) | (fall < 1e-4 * (logs.max() - logs))
     direction = (tangent / barrier.unit / barrier.importance).astype(float)
-    return _numerals(barrier, barrier.weights, depth), masses, (support, direction, steps)
+    return _numerals(barrier, barrier.multipliers, depth), masses, (support, direction, steps)
 
 
-def _numerals(barrier: Barrier, weights: Exact, places: int) -> list[list[str]]:
+def _numerals(barrier: Barrier, multipliers: Exact, places: int) -> list[list[str]]:
     """The coefficients in the user's units, with digits enough to hold w to so many places."""
-    largest = max(float((np.abs(weights).max() + 1).log()), 0.0) * log10(np.e)
+    largest = max(float((np.abs(multipliers).max() + 1).log()), 0.0) * log10(np.e)
     context = Context(places + 2 + ceil(largest))
 
     def text(value: Any) -> str:
@@ -166,4 +174,4 @@ def _numerals(barrier: Barrier, weights: Exact, places: int) -> list[list[str]]:
         top, bottom = mantissa << max(exponent, 0), 1 << max(-exponent, 0)
         return str(context.divide(top, bottom).normalize(context))
 
-    return [list(map(text, row)) for row in weights / barrier.unit / barrier.importance]
+    return [list(map(text, row)) for row in multipliers / barrier.unit / barrier.importance]

@@ -1,0 +1,1 @@
+"""From the user's tables to a typed ``Dataset``: records, covariates, groups and background."""

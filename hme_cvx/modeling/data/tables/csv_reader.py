@@ -1,0 +1,151 @@
+"""CSV and SWD files, whole or in blocks. No row is skipped and no value changes column."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import os
+import sys
+from array import array
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, product
+
+import numpy as np
+
+from hme_cvx.errors import InputError
+from hme_cvx.modeling.data.tables.labels import name_key, tidy
+from hme_cvx.modeling.data.tables.numerals import Numerals
+from hme_cvx.modeling.data.tables.table import NODATA, Table
+from hme_cvx.output import FilePath
+
+_LINES_BEFORE_HEADER = 20
+_TOTALS = {"total", "totals", "grandtotal", "sum"}
+
+
+@dataclass(frozen=True)
+class CsvFormat:
+    """What a file cannot always say of itself.
+
+    Attributes
+    ----------
+    encoding
+        By default UTF-8, UTF-16 or UTF-32.
+    decimal
+        ``"."`` or ``","``; by default the one that the numbers show.
+    nodata
+        The number that stands for a missing value.
+    """
+
+    encoding: str | None = None
+    decimal: str | None = None
+    nodata: float | None = NODATA
+
+
+def read_csv(path: FilePath, wanted: Collection[str] = (), form: CsvFormat | None = None) -> Table:
+    """A whole file. Its header is the early line that names most of the ``wanted`` columns."""
+    (table,) = read_csv_blocks(path, wanted, form, block_rows=sys.maxsize)
+    return table
+
+
+def read_csv_blocks(
+    path: FilePath,
+    wanted: Collection[str] = (),
+    form: CsvFormat | None = None,
+    block_rows: int = 4096,
+) -> Iterator[Table]:
+    """As ``read_csv``, but a block of rows at a time."""
+    form = form or CsvFormat()
+    source = os.fspath(path)
+    with open(path, "rb") as binary:
+        start = binary.peek(4)[:4]
+        if start == b"PK\3\4" or start[:2] in (b"\x1f\x8b", b"\xd0\xcf"):
+            raise InputError(f"{source} is a workbook or an archive. Save its table as CSV")
+        encoding = form.encoding or json.detect_encoding(start)
+        if name_key(encoding) == "utf8":
+            encoding = "utf-8-sig"
+        try:
+            # Stray bytes are refused only in the cells that are used.
+            with io.TextIOWrapper(binary, encoding, "surrogateescape", newline="") as text:
+                yield from _blocks(source, text, wanted, form, block_rows)
+        except (UnicodeError, LookupError) as error:
+            raise InputError(f"{source} cannot be read as {encoding}: {error}") from None
+
+
+def _blocks(
+    source: str, text: Iterator[str], wanted: Collection[str], form: CsvFormat, block_rows: int
+) -> Iterator[Table]:
+    head = list(islice(text, _LINES_BEFORE_HEADER))
+    skipped, separator = _find_header(source, head, wanted, form.decimal)
+    reader = csv.reader(
+        chain(head[skipped:], text), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    numerals = Numerals(form.decimal) if form.decimal else None
+    cells: list[str] = []
+    lines: list[int] = []
+
+    def table() -> Table:
+        """Hand over the rows gathered so far."""
+        nonlocal numerals
+        if numerals is None or not numerals.settled:
+            numerals = Numerals.seen_in(cells, separator)
+        columns = [cells[index::width] for index in range(width)]
+        places = np.array(lines, dtype=np.intp) + skipped
+        del cells[:], lines[:]
+        return Table(source, names, columns, places, True, nodata=form.nodata, numerals=numerals)
+
+    try:
+        names = tuple(map(tidy, next(reader)))
+        width = len(names)
+        empty_lines = array("q")  # rows with no values: sites if more follow, else padding
+        for row in reader:
+            if len(row) != width or not row[0].strip():
+                if not "".join(row).strip():
+                    if len(row) == width or width == 1:
+                        empty_lines.append(reader.line_num)
+                    continue
+                if len(row) != width:
+                    raise InputError(
+                        f"{source}, line {reader.line_num + skipped}: expected {width} fields, as "
+                        f"in the header on line {skipped + 1}, but found {len(row)}"
+                    )
+            if empty_lines:
+                for line in empty_lines:
+                    if len(lines) >= block_rows:
+                        yield table()
+                    cells += [""] * width
+                    lines.append(line)
+                del empty_lines[:]
+            if len(lines) >= block_rows:
+                yield table()
+            cells += row
+            lines.append(reader.line_num)
+    except csv.Error as error:
+        line = reader.line_num + skipped
+        raise InputError(f"{source}, line {line}: check the quotation marks ({error})") from None
+    if not lines:
+        raise InputError(f"{source} has a header but no rows")
+    label = name_key(cells[-width]).rstrip(":")
+    if label in _TOTALS and cells[::width].count(cells[-width]) == 1:
+        raise InputError(f"{source}, line {lines[-1] + skipped}: remove this row of totals")
+    yield replace(table(), padding=len(empty_lines))
+
+
+def _find_header(
+    source: str, head: Sequence[str], wanted: Collection[str], decimal: str | None
+) -> tuple[int, str]:
+    """The line and separator that give most of the wanted names; else the first line."""
+    filled = [index for index, line in enumerate(head) if line.strip(" \t\r\n,;")]
+    if not filled:
+        raise InputError(f"{source} is empty")
+    keys = set(map(name_key, wanted))
+
+    def merit(choice: tuple[int, str]) -> tuple[int, int]:
+        index, separator = choice
+        fields = head[index].replace('"', "").split(separator)
+        n_wanted = len(keys.intersection(map(name_key, fields))) if keys else 0
+        return n_wanted, len(fields) if n_wanted or index == filled[0] else 0
+
+    separators = ";\t," if decimal == "," else ",;\t"  # the first serves for a single column
+    return max(product(filled, separators), key=merit)

@@ -1,0 +1,59 @@
+"""Labels of species, groups and categories: their order, their gaps and their typing slips."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from hme_cvx.modeling.data.tables.numerals import MISSING_WORDS, is_nodata
+
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+_WHOLE = re.compile(r"[-+]?\d{1,15}([.,]0+|([.,]\d+)?[eE][-+]\d\d?)")
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name without case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def tidy(text: str) -> str:
+    """One spelling for what looks the same: accents composed, spaces plain and trimmed."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+
+
+def as_label(value: object) -> str:
+    """A name for a species, group or category. ``7.0`` is ``7``; ``007`` stays as it is."""
+    text = tidy(str(value))
+    if _WHOLE.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return str(int(number))
+    return text
+
+
+def in_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """The distinct labels, sorted; by value if they are all whole numbers."""
+    distinct = set(labels)
+    return tuple(sorted(distinct, key=int if all(map(_INTEGER.fullmatch, distinct)) else str))
+
+
+def is_missing(label: str, nodata: float | None) -> bool:
+    try:
+        return label.lower() in MISSING_WORDS or bool(is_nodata(float(label), nodata))
+    except ValueError:
+        return False
+
+
+def levels(labels: Iterable[str], nodata: float | None) -> tuple[str, ...]:
+    """The distinct labels that are not marks for a missing value, sorted.
+
+    ``NA`` is such a mark among words or numbers, but a label among codes such as ``EU``.
+    """
+    distinct = set(labels)
+    kept = {label for label in distinct if not is_missing(label, nodata)}
+    if any(label == label.upper() and not _INTEGER.fullmatch(label) for label in kept):
+        kept |= distinct & {"NA"}
+    return in_order(kept)
+
+
+def skeleton(label: str) -> str:
+    """Reduce a label to what two spellings of it would share."""
+    plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+    return plain.replace("’", "'").replace("–", "-")

@@ -1,0 +1,1 @@
+"""The fitted model: its parameters, its file and its predictions."""

@@ -1,7 +1,0 @@
-"""Tables from CSV files, data frames and arrays, with errors that name the place."""
-
-from hme_cvx.modeling.tables.csv_reader import CsvFormat, read_csv, read_csv_blocks
-from hme_cvx.modeling.tables.frames import as_table
-from hme_cvx.modeling.tables.table import NODATA, Table
-
-__all__ = ["NODATA", "CsvFormat", "Table", "as_table", "read_csv", "read_csv_blocks"]

@@ -1,0 +1,68 @@
+"""Evidence that no densities meet the constraints: a direction along which Q′ has no bound."""
+
+import numpy as np
+
+from hme_cvx.arrays import Floats, frozen
+from hme_cvx.certificate.bounds import least_slope
+from hme_cvx.errors import InfeasibleError
+from hme_cvx.problem import Problem
+from hme_cvx.problem.answer import Direction
+from hme_cvx.witness import constraints
+from hme_cvx.witness.face import as_direction, normalised, rounding_slope
+from hme_cvx.witness.hull import Hull
+
+MAX_TRIES = 50  # of means that are out of range
+
+
+def refuse_if_rising(problem: Problem, direction: Direction) -> None:
+    """Raise ``InfeasibleError`` if Q′ is proved to grow along ``direction``, beyond rounding."""
+    parts = np.concatenate(direction)
+    slope = least_slope(problem, parts)
+    if slope > rounding_slope(problem, parts * problem.row_importance[:, None]):
+        raise infeasible(problem, parts, slope)
+
+
+def is_rising(problem: Problem, direction: Direction) -> bool:
+    """Whether ``direction`` proves that no densities meet the constraints exactly as given."""
+    return least_slope(problem, normalised(problem, direction)) > 0
+
+
+def infeasible(problem: Problem, parts: Floats, slope: float, advice: str = "") -> InfeasibleError:
+    """The error that names the constraints in a direction along which Q′ grows."""
+    rows, columns = parts.nonzero()
+    names = problem.classes + problem.groups
+    pairs = tuple((names[r], problem.feature_names[c]) for r, c in zip(rows, columns, strict=True))
+    listed = [
+        f"{'class' if row < problem.n_classes else 'group'} {name!r} on {feature!r}"
+        for row, (name, feature) in zip(rows[:10], pairs, strict=False)
+    ]
+    more = f" and {len(pairs) - 10} more" if len(pairs) > 10 else ""
+    return InfeasibleError(
+        "no densities have these means within these widths. "
+        f"The constraints that cannot be met together: {', '.join(listed)}{more}{advice}",
+        pairs,
+        Direction(*np.split(frozen(parts), [problem.n_classes])),
+        slope,
+    )
+
+
+def refuse_out_of_range(problem: Problem) -> None:
+    """Raise ``InfeasibleError`` for a mean beyond its feature's range, which needs no program."""
+    summary, ranges = problem.features.summary, problem.features.ranges
+    has_mass = problem.row_counts[:, None] > 0
+    below = constraints.residuals(problem, summary.lowest)
+    above = -constraints.residuals(problem, summary.highest)
+    beyond = (np.maximum(below, above) > constraints.hard_widths(problem)) & has_mass
+    for row, column in np.argwhere(beyond)[:MAX_TRIES]:
+        multipliers = np.zeros(beyond.shape)
+        multipliers[row, column] = np.sign(above - below)[row, column] / (ranges[column] or 1.0)
+        refuse_if_rising(problem, as_direction(problem, multipliers))
+
+
+def refuse_outside_hull(hull: Hull, fall: Floats) -> None:
+    # A budget on Σ|t| makes the evidence sparse, so that it names few constraints.
+    budget = np.concatenate([np.ones(2 * len(hull.rows)), np.zeros(len(hull.classes))])
+    result = hull.minimise(fall, budget, 1.0, 1.0)
+    if result is not None and result.fun < 0:
+        solution = np.where(result.x > 1e-12, result.x, 0.0)
+        refuse_if_rising(hull.problem, as_direction(hull.problem, hull.multipliers(solution)))
