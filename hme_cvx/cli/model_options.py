@@ -12,6 +12,7 @@ from hme_cvx.modeling.data.dataset import Dataset, read_dataset
 from hme_cvx.modeling.data.groups import ALL_SPECIES
 from hme_cvx.modeling.data.importance import IMPORTANCE_RULES, read_importance
 from hme_cvx.modeling.data.tables import NODATA, CsvFormat, Table, read_csv
+from hme_cvx.modeling.features.candidates import LETTERS
 from hme_cvx.modeling.fitted.model import Model, load
 from hme_cvx.modeling.fitted.outputs import OUTPUTS, Output
 from hme_cvx.modeling.fitted.prediction import Predictor
@@ -75,7 +76,7 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
         "--features",
         default=defaults.features,
         metavar="LETTERS",
-        help="l linear, q quadratic, p product, h hinge, t threshold (%(default)s)",
+        help=", ".join(map(" ".join, LETTERS.items())) + " (%(default)s)",
     )
     add("--knots", type=int, default=defaults.n_knots, help="for each variable (%(default)s)")
     add("--widths", choices=DEFAULT_BETA, help="the rule (safe; tapered with --target-group)")

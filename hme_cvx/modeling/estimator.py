@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 
 class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
-    """What the two estimators share: everything but their parameters and the choice of β0."""
+    """The methods of both estimators, which differ only in how they choose β0."""
 
     def fit(
         self,
@@ -45,19 +45,31 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         background: TableLike | None = None,
         background_weights: ArrayLike | None = None,
     ) -> Self:
-        """Fit all species together, or raise ``ConvergenceError`` if the fit is not certified.
+        """Fit all species together, and certify the fit.
 
         Parameters
         ----------
-        X
-            The covariates at each record: a data frame, an array or a CSV file.
-        y
+        X : data frame, array of shape (n_records, n_columns) or path
+            The covariates at each record. A path names a CSV file.
+        y : array of shape (n_records,) or str, default "species"
             Each record's species, or the name of that column of ``X``.
-        background
-            The covariates at the background sites. Without it, the rows of ``X``
-            whose species is missing are the background.
-        background_weights
-            The sampling effort at each background row.
+        background : data frame, array of shape (n_sites, n_columns) or path, optional
+            The covariates at the background sites. By default, the background is the rows of ``X``
+            whose species is missing.
+        background_weights : array of shape (n_sites,), optional
+            The sampling effort at each background site.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        InputError
+            If a table or a parameter is wrong. The message names the place.
+        ConvergenceError
+            If the fit cannot be certified to ``tol``.
         """
         given = self.get_params(deep=False)
         settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
@@ -92,7 +104,7 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _effort(self, inputs: Inputs, background_weights: ArrayLike | None) -> str | Floats | None:
-        """The sampling effort: a column's name, or a number for each background row."""
+        """Read the sampling effort, as a column's name or a number for each background row."""
         if self.weights is not None:
             if background_weights is not None or not isinstance(self.weights, str | int):
                 raise InputError(
@@ -105,14 +117,14 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         return numbers("background_weights", background_weights, shape, nonnegative=True)
 
     def _alternatives(self) -> dict[str, HierarchyLike]:
-        """The hierarchies to compare with the one that is fitted."""
+        """Name the hierarchies to compare with the one that is fitted."""
         return {}
 
     def _tuned(self, dataset: Dataset, settings: Settings) -> Settings:
         return settings
 
     def _model(self) -> Model:
-        """The fitted model, with the current choices for prediction."""
+        """Return the fitted model, with the current choices for prediction."""
         check_is_fitted(self, "model_")
         if (self.model_.output, self.model_.clamp) == (self.output, self.clamp):
             return self.model_
@@ -127,10 +139,30 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         clamp: bool | None = None,
         without: str | None = None,
     ) -> Floats:
-        """An array with a row for each site and a column for each of ``species_``.
+        """Predict every species of ``species_`` at some sites.
 
-        A row with a missing value gives NaN. ``output`` and ``clamp`` override the parameters;
-        ``without`` names a group whose effect is left out.
+        Parameters
+        ----------
+        X : data frame, array of shape (n_sites, n_columns) or path
+            The covariates at each site. Named columns are matched by name, and an array's by
+            position.
+        output : {"cloglog", "logistic", "raw", "log"}, optional
+            The scale of the predictions; by default the one chosen in training.
+        clamp : bool, optional
+            Whether to hold each variable within its training range; by default as chosen in
+            training.
+        without : str, optional
+            A group whose effect is left out, such as ``"all"``.
+
+        Returns
+        -------
+        ndarray of shape (n_sites, n_species)
+            The predictions. A site with a missing value gets NaN.
+
+        Raises
+        ------
+        InputError
+            If a covariate is absent or cannot be read.
         """
         return self._model().predict(X, output=output, clamp=clamp, without=without)
 
@@ -142,12 +174,31 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         background: TableLike | None = None,
         background_weights: ArrayLike | None = None,
     ) -> float:
-        """The log-likelihood of records above the uniform density's, averaged within each species
-        and then over species.
+        """Measure how well the model predicts other records.
 
         Densities are normalised over the background, the training records and these records.
-        The background is the one used in training, unless another is given. That one needs
-        weights if training had them.
+
+        Parameters
+        ----------
+        X : data frame, array of shape (n_records, n_columns) or path
+            The covariates at each record. A path names a CSV file.
+        y : array of shape (n_records,) or str, default "species"
+            Each record's species, or the name of that column of ``X``.
+        background : data frame, array of shape (n_sites, n_columns) or path, optional
+            The background to normalise over; by default the one used in training.
+        background_weights : array of shape (n_sites,), optional
+            The sampling effort at ``background``. It is needed if training had one.
+
+        Returns
+        -------
+        float
+            The log-likelihood above the uniform density's, in nats a record, averaged within each
+            species and then over the species.
+
+        Raises
+        ------
+        InputError
+            If a species was not in training.
         """
         model = self._model()
         inputs = Inputs.read(X, y, background, self.nodata)
@@ -166,15 +217,38 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         )
 
     def coefficients(self) -> pd.DataFrame:
-        """Each group's effect, each species' own and its total, with a column for each feature."""
+        """Tabulate each group's effect, each species' own effect and each species' total.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each feature. The index has the levels ``part`` and ``name``.
+        """
         return self._model().coefficients()
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
-        """The names of the columns of ``coef_``."""
+        """Name the features, which are the columns of ``coef_``.
+
+        Parameters
+        ----------
+        input_features : array of str, optional
+            Not used. scikit-learn's pipelines pass it.
+
+        Returns
+        -------
+        ndarray of str, of shape (n_features,)
+            Names such as ``rain``, ``rain^2`` and ``hinge(rain>900)``.
+        """
         return np.array(self._model().terms.names, dtype=object)
 
     def save(self, path: FilePath) -> None:
-        """Write a model file for ``hme_cvx.load`` and ``hme-cvx predict``."""
+        """Write a JSON model file, whole or not at all, for ``hme_cvx.load`` and the commands.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
         self._model().save(path)
 
     def __sklearn_tags__(self) -> Any:
@@ -189,69 +263,84 @@ class HierarchicalMaxent(MaxentEstimator):
 
     Parameters
     ----------
-    features
-        Maxent's letters: l linear, q quadratic, p product, h hinge, t threshold.
-    beta
-        β0, which scales all widths. By default 0.3; 0.5 for tapered widths, 1 for Maxent's.
-    hierarchy
-        None; ``"all"``, for one group of all species; the name of a taxonomy column of
-        ``X``, or a list of them; a table of memberships; or a mapping from each group to its
-        species. Columns and tables also give the group ``"all"``; a mapping is used as it is.
-    widths
-        ``"safe"``, ``"tapered"`` (safe widths times (100 / m)^¼), ``"section6"`` (the
-        paper's), ``"maxent"`` (Java Maxent's), or a rule from ``hme_cvx.widths``. By default
-        safe, or tapered with ``target_group``.
-    n_knots
-        Hinge and threshold knots for each variable, evenly spaced.
-    importance
-        ``"empirical"``, ``"equal"``, a mapping from species to a positive number, or
-        a data frame with the columns ``species`` and ``importance``.
-    target_group
-        Whether each species' sample space is the sites where its group was
-        recorded, in place of the background.
-    weights
+    features : str, default "lq"
+        The feature classes, as Maxent's letters: l linear, q quadratic, p product, h hinge and t
+        threshold.
+    beta : float, optional
+        β0, which scales all widths. The default is 0.3; it is 0.5 for tapered widths, and 1 for
+        Maxent's.
+    hierarchy : str, list of str, table or mapping, optional
+        The groups of species. Give ``"all"`` for one group of all species; the name of a taxonomy
+        column of ``X``, or a list of them; a table of memberships; or a mapping from each group to
+        its species. Columns and tables also give the group ``"all"``, but a mapping is used as it
+        is.
+    widths : {"safe", "tapered", "section6", "maxent"} or Rule, optional
+        The rule for the widths. Tapered widths are the safe ones times (100 / m)^¼, ``"section6"``
+        is the paper's rule and ``"maxent"`` is Java Maxent's. The default is safe, or tapered with
+        ``target_group``.
+    n_knots : int, default 10
+        The number of evenly spaced hinge and threshold knots for each variable.
+    importance : {"empirical", "equal"}, mapping or data frame, default "empirical"
+        Each species' importance in the objective. A mapping gives each species a positive number,
+        and a data frame has the columns ``species`` and ``importance``.
+    target_group : bool, default False
+        Whether each species' sample space is the sites where its group was recorded, in place of
+        the background.
+    weights : str or int, optional
         The column that holds each site's sampling effort.
-    covariates
-        The columns to fit. By default, all but ids, flags and coordinates.
-    ignore
+    covariates : list of str or int, optional
+        The columns to fit. By default, all are fitted but ids, flags and coordinates.
+    ignore : list of str or int, optional
         Columns to leave out.
-    categorical
+    categorical : list of str or int, optional
         Columns of category codes. Columns of words need not be listed.
-    one_per_site
+    one_per_site : bool, default False
         Whether to keep only one of a species' records at each site.
-    nodata
-        The number that stands for a missing value, or None.
-    output
-        ``"cloglog"``, ``"logistic"``, ``"raw"`` or ``"log"``.
-    clamp
+    nodata : float or None, default -9999
+        The number that stands for a missing value.
+    output : {"cloglog", "logistic", "raw", "log"}, default "cloglog"
+        The scale of the predictions.
+    clamp : bool, default True
         Whether prediction holds each variable within its training range.
-    tol
+    tol : float, default 1e-8
         The duality gap to certify.
-    max_iter
-        a limit on the solver's steps.
+    max_iter : int, optional
+        A limit on the solver's steps.
 
     Attributes
     ----------
-    species_
-        The species, sorted; also ``classes_``.
-    coef_
-        λ, shape (n_species, n_features), for features scaled to [0, 1].
-    class_coef_
+    species_, classes_ : ndarray of shape (n_species,)
+        The species, sorted.
+    coef_ : ndarray of shape (n_species, n_features)
+        λ, for features that are scaled to [0, 1].
+    class_coef_ : ndarray of shape (n_species, n_features)
         Each species' own part of ``coef_``.
-    groups_
+    groups_ : dict
         Each group's species.
-    group_coef_
-        η, shape (n_groups, n_features).
-    certificate_
+    group_coef_ : ndarray of shape (n_groups, n_features)
+        η, each group's effect.
+    certificate_ : Certificate
         The proof that the fit is optimal.
-    n_records_, n_sites_
-        For each species.
-    notes_
-        What was left out or guessed; each is also a ``DataWarning``.
-    model_
-        The ``Model``, which is what a file holds.
-    solution_
-        The ``Solution``, and through it the ``Problem``.
+    n_records_, n_sites_ : ndarray of shape (n_species,)
+        Each species' numbers of records and of distinct sites.
+    notes_ : list of str
+        What was left out or guessed. Each note is also raised as a ``DataWarning``.
+    model_ : Model
+        The model, which is what a file holds.
+    solution_ : Solution
+        The solution, and through it the ``Problem``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hme_cvx
+    >>> background = {"temp": np.linspace(0, 30, 200)}
+    >>> records = {"temp": [18, 20, 21, 23, 24, 8, 9, 11, 12, 14]}
+    >>> species = ["owl"] * 5 + ["fern"] * 5
+    >>> model = hme_cvx.HierarchicalMaxent(hierarchy="all")
+    >>> model = model.fit(records, species, background=background)
+    >>> model.species_[model.predict({"temp": [10, 22]}).argmax(axis=1)].tolist()
+    ['fern', 'owl']
     """
 
     def __init__(
@@ -281,35 +370,56 @@ class HierarchicalMaxent(MaxentEstimator):
 class HierarchicalMaxentCV(MaxentEstimator):
     """``HierarchicalMaxent`` with β0 chosen by cross-validation within each species.
 
-    It scores no hierarchy, then ``hierarchy`` a layer at a time, and refits the whole of
-    ``hierarchy`` on all records at its best β0.
+    It scores no hierarchy, and then ``hierarchy`` a layer at a time. Last, it fits the whole of
+    ``hierarchy`` to all the records, at its best β0. It has the attributes of
+    ``HierarchicalMaxent`` too.
 
     Parameters
     ----------
-    betas
-        The values of β0 to try; by default six, from 1/6 to 10/3 of the rule's default.
-    hierarchies
-        Others to score on the same folds, as a mapping from a name to anything that
-        ``hierarchy`` takes.
-    cv
+    features : str, default "lq"
+        The feature classes, as Maxent's letters: l linear, q quadratic, p product, h hinge and t
+        threshold.
+    betas : list of float, optional
+        The values of β0 to try. By default there are six, from 1/6 to 10/3 of the rule's default.
+    hierarchy : str, list of str, table or mapping, optional
+        The groups of species. Give ``"all"`` for one group of all species; the name of a taxonomy
+        column of ``X``, or a list of them; a table of memberships; or a mapping from each group to
+        its species. Columns and tables also give the group ``"all"``, but a mapping is used as it
+        is.
+    hierarchies : mapping, optional
+        Other hierarchies to score on the same folds, by name. Each is given as ``hierarchy`` is.
+    cv : int, default 5
         The number of folds.
-    scoring
-        ``"log_likelihood"`` or ``"auc"``.
-    random_state
+    scoring : {"log_likelihood", "auc"}, default "log_likelihood"
+        The held-out score that chooses β0.
+    random_state : int, default 0
         The seed of the folds.
-    n_jobs
-        How many folds joblib runs at once.
-
-    The other arguments and attributes are those of ``HierarchicalMaxent``.
+    n_jobs : int, optional
+        How many folds joblib runs at once; -1 uses every core.
+    widths, n_knots, importance, target_group, weights, covariates, ignore, categorical : optional
+        As for ``HierarchicalMaxent``, except that ``widths`` must be the name of a rule.
+    one_per_site, nodata, output, clamp, tol, max_iter : optional
+        As for ``HierarchicalMaxent``.
 
     Attributes
     ----------
-    beta_
+    beta_ : float
         The chosen β0.
-    best_score_
+    best_score_ : float
         Its mean held-out score.
-    cross_validation_
-        All scores, as a ``CrossValidation``.
+    cross_validation_ : CrossValidation
+        All the scores.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hme_cvx
+    >>> background = {"temp": np.linspace(0, 30, 200)}
+    >>> records = {"temp": [18, 20, 21, 23, 24, 8, 9, 11, 12, 14]}
+    >>> species = ["owl"] * 5 + ["fern"] * 5
+    >>> tuned = hme_cvx.HierarchicalMaxentCV(betas=[0.3, 30])
+    >>> tuned.fit(records, species, background=background).beta_
+    0.3
     """
 
     def __init__(

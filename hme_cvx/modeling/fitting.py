@@ -1,4 +1,4 @@
-"""From a dataset to a ``Problem``, and from its solution to a ``Model``."""
+"""Fitting: from a dataset to a ``Problem``, and from its solution to a ``Model``."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ class Training:
         self.features = TermFeatures(self.terms, self.space.values)
 
     def problem(self, groups: Groups) -> Problem:
+        """State the problem for some groups."""
         dataset = self.dataset
         by_species = self.space.points[dataset.records.species.argsort(kind="stable")]
         samples = np.split(by_species, dataset.counts().cumsum()[:-1])
@@ -68,7 +69,7 @@ class Training:
     def solve(
         self, problem: Problem, start: Solution | None = None, progress: Progress | None = None
     ) -> Solution:
-        """A certified solution with finite coefficients."""
+        """Find a certified solution, and refuse one that a model's coefficients cannot hold."""
         solution = solve(
             problem,
             tol=self.settings.tol,
@@ -171,7 +172,7 @@ def _groups(problem: Problem, solution: Solution) -> dict[str, Group]:
 
 
 def _scale(problem: Problem, coef: Floats, classes: Indices) -> Scale:
-    """The normaliser and entropy of other coefficients, a few classes at a time."""
+    """Compute the normalisers and entropies of some classes under other coefficients."""
     scale = np.empty((2, len(classes)))
     for chosen in class_chunks(len(classes), problem.n_points):
         scores = problem.features.scores(coef[chosen])

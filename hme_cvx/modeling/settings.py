@@ -1,4 +1,8 @@
-"""The choices that define a fit, checked once for Python and the command line alike."""
+"""The options that define a fit, checked once for Python and the command line alike.
+
+To offer a width rule by name, give it an entry in ``DEFAULT_BETA`` and a case in ``Settings.rule``.
+``hme_cvx.widths`` says how to write the rule itself.
+"""
 
 from __future__ import annotations
 
@@ -14,18 +18,18 @@ from hme_cvx.errors import InputError
 from hme_cvx.messages import option
 from hme_cvx.modeling.data.importance import IMPORTANCE_RULES, ImportanceLike
 from hme_cvx.modeling.features import Terms
+from hme_cvx.modeling.features.candidates import LETTERS
 from hme_cvx.modeling.features.maxent import maxent_widths
 from hme_cvx.problem.checks import whole_number
 from hme_cvx.widths import Rule, Statistics, safe, section6
 
-FEATURE_LETTERS = "lqpht"
 DEFAULT_BETA = {"safe": 0.3, "tapered": 0.5, "section6": 0.3, "maxent": 1.0}
-_SMALLEST_SD = 0.001  # without a floor, the paper's rule collapses a rare species onto its records
+_SMALLEST_SD = 0.001  # without a floor, the paper's rule confines a rare species to its records
 
 
 @dataclass(frozen=True)
 class Settings:
-    """See ``HierarchicalMaxent`` for each choice."""
+    """The options of a fit. ``HierarchicalMaxent`` describes each of them."""
 
     features: str = "lq"
     beta: float | None = None
@@ -38,11 +42,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         letters = self.features
-        if not (isinstance(letters, str) and letters and set(self.letters) <= set(FEATURE_LETTERS)):
-            raise InputError(
-                "features must be letters from l (linear), q (quadratic), p (product), h (hinge) "
-                f"and t (threshold), not {letters!r}"
-            )
+        if not (isinstance(letters, str) and letters and set(self.letters) <= set(LETTERS)):
+            known = ", ".join(f"{letter} ({name})" for letter, name in LETTERS.items())
+            raise InputError(f"features must be letters from {known}, not {letters!r}")
         if callable(self.widths):
             if self.beta is not None:
                 raise InputError("beta cannot be set when widths is a rule, which has its own")
@@ -76,6 +78,7 @@ class Settings:
         return DEFAULT_BETA[self.rule_name] if self.beta is None else float(self.beta)
 
     def rule(self, terms: Terms) -> Rule:
+        """Make the width rule that these settings name, for some features."""
         if callable(self.widths):
             return self.widths
         beta = self.beta0 or 0.0
@@ -87,12 +90,12 @@ class Settings:
 
 
 def _tapered(beta: float, rows: Statistics) -> Floats:
-    """The safe widths at 100 records; wider with fewer and narrower with more, as Maxent's are."""
+    """Give the safe widths at 100 records, wider ones with fewer and narrower ones with more."""
     return safe(beta)(rows) * (100 / rows.counts) ** 0.25
 
 
 def checked_switch(argument: str, value: Any) -> bool:
-    """True or False. Text such as ``"no"`` would otherwise count as true."""
+    """Refuse anything but True or False. Text such as ``"no"`` would count as true."""
     if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
         raise InputError(f"{argument} must be True or False, not {value!r}")
     return bool(value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,11 +15,28 @@ from hme_cvx.plot.canvas import new_figure, plain
 _TITLES = {"log_likelihood": "held-out log-likelihood above uniform", "auc": "held-out AUC"}
 
 
-def cross_validation_curves(scores: Any, axes: Sequence[Axes] | None = None) -> Figure:
-    """Mean log-likelihood and AUC for each hierarchy.
+class Tuned(Protocol):
+    """A fitted ``HierarchicalMaxentCV``."""
 
-    ``scores`` is a fitted ``HierarchicalMaxentCV`` or a ``CrossValidation``. ``axes`` are two
-    panels to draw on, in place of a new figure.
+    cross_validation_: CrossValidation
+
+
+def cross_validation_curves(
+    scores: CrossValidation | Tuned, axes: Sequence[Axes] | None = None
+) -> Figure:
+    """Draw each hierarchy's mean held-out log-likelihood and AUC against β0.
+
+    Parameters
+    ----------
+    scores : fitted HierarchicalMaxentCV or CrossValidation
+        The scores to draw.
+    axes : list of two Axes, optional
+        Panels to draw on, in place of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture.
     """
     scores = getattr(scores, "cross_validation_", scores)
     if not isinstance(scores, CrossValidation):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from hme_cvx.arrays import Floats
-from hme_cvx.modeling.fitted.model import Model, as_model
+from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
 from hme_cvx.modeling.fitted.profiles import profile
 from hme_cvx.plot.canvas import new_figure, plain
 
@@ -23,12 +23,22 @@ class _Node(NamedTuple):
     is_group: bool
 
 
-def hierarchy_effects(model: Any) -> Figure:
-    """A row for each group and species, as a tree, and a column for each variable.
+def hierarchy_effects(model: Model | Fitted) -> Figure:
+    """Draw the groups and species as a tree, with the size of each one's effect on each variable.
 
-    The colour is how far that row's own effect moves the log density across the variable's
-    training range; blank means exactly no effect. Where groups overlap, a row stands under the
-    smallest that contains it. Past 150 rows, only those with the most species are drawn.
+    The colour shows how far a row's own effect moves the log density across the variable's training
+    range, and a blank means exactly no effect. Where groups overlap, a row stands under the
+    smallest group that contains it. Past 150 rows, only those with the most species are drawn.
+
+    Parameters
+    ----------
+    model : Model or fitted estimator
+        The model to draw.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture.
     """
     fitted = as_model(model)
     nodes = _nodes(fitted)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import Floats, Name
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.data.covariates import coordinates
-from hme_cvx.modeling.data.tables import Table
-from hme_cvx.modeling.fitted.model import as_model
+from hme_cvx.modeling.data.tables import Table, TableLike
+from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
 from hme_cvx.modeling.fitted.outputs import Output
 from hme_cvx.plot.canvas import new_figure, plain
 
@@ -19,18 +19,34 @@ _MOST_DOTS = 40_000  # more sites than this are averaged over small hexagons
 
 
 def prediction_map(
-    model: Any,
-    sites: Any,
-    species: Any,
+    model: Model | Fitted,
+    sites: TableLike,
+    species: Name,
     *,
     x: str | None = None,
     y: str | None = None,
     output: Output | None = None,
     without: str | None = None,
 ) -> Figure:
-    """One species' predictions at ``sites``, a data frame or CSV file with coordinates.
+    """Draw a map of one species' predictions.
 
-    ``x`` and ``y`` name the coordinate columns; the usual names are found without them.
+    Parameters
+    ----------
+    model : Model or fitted estimator
+        The model to draw.
+    sites : data frame or path
+        The covariates and coordinates of the sites.
+    species : str or int
+        The species to draw.
+    x, y : str, optional
+        The columns of the coordinates. Columns with the usual names are found without them.
+    output, without : str, optional
+        As for ``Model.predict``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture.
     """
     fitted = as_model(model)
     index, table = fitted.index(species), fitted.table_of(sites)

@@ -9,19 +9,35 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import Floats, Name
 from hme_cvx.errors import InputError
 from hme_cvx.messages import counted, quoted
-from hme_cvx.modeling.fitted.model import Model, as_model
+from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
 from hme_cvx.modeling.fitted.profiles import profile
 from hme_cvx.plot.canvas import new_figure, plain
 
 
-def response_curves(model: Any, species: Any, variables: Sequence[str] | None = None) -> Figure:
-    """A panel for each variable, with the others at their medians and each curve's peak at 1.
+def response_curves(
+    model: Model | Fitted, species: Name, variables: Sequence[str] | None = None
+) -> Figure:
+    """Draw a species' response to each variable, beside those of its groups.
 
-    A group's curve adds its effect to those of the groups that contain it, so it is what a member
-    with no effect of its own would have. ``model`` is a ``Model`` or a fitted estimator.
+    The other variables are held at their medians, and each curve is scaled to a peak of 1. A
+    group's curve is the one that a member with no effect of its own would have.
+
+    Parameters
+    ----------
+    model : Model or fitted estimator
+        The model to draw.
+    species : str or int
+        The species to draw.
+    variables : list of str, optional
+        The variables to draw; by default all of them.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The picture.
     """
     fitted = as_model(model)
     index = fitted.index(species)

@@ -1,4 +1,4 @@
-"""From the arguments of an estimator's ``fit`` to tables."""
+"""The estimators' arguments ``X``, ``y`` and ``background``, read as tables."""
 
 from __future__ import annotations
 

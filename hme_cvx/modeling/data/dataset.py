@@ -123,7 +123,7 @@ class Dataset:
 
 
 def distinct_points(values: Floats) -> tuple[Indices, Indices]:
-    """The first of each distinct column of ``values``, and each column's place among those."""
+    """Find the first of each distinct column of ``values``, and each column's place among those."""
     points = np.ascontiguousarray(values.T) + 0.0  # makes −0 and 0 the same bytes
     keys = points.view(f"V{points.itemsize * points.shape[1]}")[:, 0]
     _, first, place = np.unique(keys, return_index=True, return_inverse=True)
@@ -244,7 +244,7 @@ def _record_effort(presences: Table, effort: str | Floats | None) -> Floats:
 
 
 def _lacking(variables: Sequence[Variable], values: Floats) -> str:
-    """The variables missing from every row, else those missing from some."""
+    """Name the variables that every row lacks or, failing that, those that some rows lack."""
     gaps = np.isnan(values)
     always = gaps.all(axis=1)
     chosen = np.flatnonzero(always if always.any() else gaps.any(axis=1))

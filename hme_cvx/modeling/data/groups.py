@@ -98,7 +98,7 @@ def _is_listing(value: Any) -> bool:
 
 
 def _layer(table: Table, name: str, labels: Sequence[str], *, overlap: bool) -> Groups:
-    """A group for each value of one column."""
+    """Make a group for each value of one column."""
     values = table.labels(name)
     table.column(name).refuse_lookalikes()
     groups: Groups = {value: [] for value in table.column(name).levels}
@@ -143,9 +143,9 @@ def _membership_layers(table: Table, species: Sequence[str], column: str) -> dic
 
 
 def _marks(table: Table, name: str, labels: Sequence[str]) -> list[str]:
-    """A column in lower case, and empty where it or the species is missing.
+    """Read a column in lower case, and as empty where it or the species is missing.
 
-    A slip among 0s and 1s is refused, since it would turn them into two groups' names.
+    A typing slip among 0s and 1s is refused, since it would turn them into two groups' names.
     """
     values = table.labels(name)
     named = set(table.column(name).levels)

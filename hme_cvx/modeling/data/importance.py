@@ -1,4 +1,4 @@
-"""Each species' weight in the objective, from a rule's name, a mapping or a table."""
+"""Each species' importance in the objective, from a rule's name, a mapping or a table."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ IMPORTANCE_RULES = ("empirical", "equal")
 
 
 def importance_of(given: Any, species: Sequence[str]) -> Any:
-    """As ``Problem`` takes it. Species that have no records are passed over."""
+    """Convert importance to the form that ``Problem`` takes, for the species with records."""
     if isinstance(given, str):
         return np.ones(len(species)) if given == "equal" else None
     if hasattr(given, "columns"):
@@ -26,7 +26,7 @@ def importance_of(given: Any, species: Sequence[str]) -> Any:
 
 
 def read_importance(table: Table, species_column: str = "species") -> dict[str, float]:
-    """From a table with a column of species and one named ``importance``."""
+    """Read a table that has a column of species and a column named ``importance``."""
     species = table.labels(species_column if species_column in table else "species")
     given: dict[str, float] = {}
     for row, (name, value) in enumerate(zip(species, table.numbers("importance"), strict=True)):

@@ -1,4 +1,4 @@
-"""The features that a fit chooses among."""
+"""The candidate features of a fit, among which the ℓ1 penalty chooses."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -8,6 +8,8 @@ import numpy as np
 from hme_cvx.arrays import Floats
 from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features.terms import Kind, Term, Terms
+
+LETTERS = {"l": "linear", "q": "quadratic", "p": "product", "h": "hinge", "t": "threshold"}
 
 
 def candidates(variables: Sequence[Variable], values: Floats, letters: str, n_knots: int) -> Terms:

@@ -22,6 +22,13 @@ _BETA = {
     "t": {0: 2.0, 100: 1.0},
     "category": {0: 0.65, 10: 0.5, 17: 0.25},
 }
+# Every other kind takes the table of the richest polynomial class in use.
+_TABLE_OF_KIND = {
+    Kind.CATEGORY: "category",
+    Kind.THRESHOLD: "t",
+    Kind.HINGE: "h",
+    Kind.REVERSE_HINGE: "h",
+}
 
 
 def autofeature(letters: str, n_records: int, fewest: Mapping[str, int] | None = None) -> str:
@@ -111,7 +118,7 @@ def _widths(
     tables = _BETA | {name: {0: beta} for name, beta in betas.items()}
     counts = rows.counts
     polynomial = next((letter for letter in "pq" if letter in letters), "l")
-    schedules = [tables[name] for name in (*[polynomial] * 3, "category", "h", "h", "t")]
+    schedules = [tables[_TABLE_OF_KIND.get(kind, polynomial)] for kind in Kind]
     by_kind = [np.interp(counts, list(beta), list(beta.values())) for beta in schedules]
     beta = np.concatenate(by_kind, axis=1)[:, terms.kind]
     deviation = np.minimum(np.sqrt(rows.variances * counts / np.maximum(counts - 1, 1)), 0.5)

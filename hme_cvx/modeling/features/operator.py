@@ -1,4 +1,4 @@
-"""Terms at a set of points, as the ``Features`` of a ``Problem``."""
+"""Terms evaluated at a set of points, as the ``Features`` of a ``Problem``."""
 
 from __future__ import annotations
 

@@ -1,11 +1,11 @@
 """Sums of hinges and thresholds, without their columns.
 
 The knots cut a variable's axis into bins. On each bin, any weighted sum of its hinges and
-thresholds is a line: level + slope × (v − anchor). So a point needs two numbers for each variable,
+thresholds is a line: level + slope × (v − start). So a point needs two numbers for each variable,
 however many knots there are, and cumulative sums lead from coefficients to lines and back.
 
 Tables here have shape (n_variables, n_bins, n), padded with empty bins. Bin b lies above b knots,
-and its anchor is the last of them; bin 0's anchor is the first knot.
+and its start is the last of them; bin 0 starts at the first knot.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class Piecewise:
         )
 
     def locate(self, values: Floats) -> Any:
-        """A sparse row for each point: 1 at its bins' levels, v − anchor at their slopes."""
+        """Give each point a sparse row: 1 at its bins' levels and v − start at their slopes."""
         n_variables, n_bins = self._shape
         n_points = values.shape[1]
         entries = np.ones((n_points, n_variables, 2))
@@ -59,7 +59,7 @@ class Piecewise:
         )
 
     def lines(self, coef: Floats) -> Floats:
-        """Levels then slopes, from ``coef`` (n, n_terms). ``located @ lines`` gives scores."""
+        """Turn ``coef``, (n, n_terms), into each bin's level and slope, for ``located @ lines``."""
         forward, reverse, steps = (self._placement @ coef.T).reshape(3, *self._shape, len(coef))
         slopes = forward.cumsum(axis=1)
         falls = _from_above(reverse)
@@ -69,7 +69,7 @@ class Piecewise:
         return np.concatenate([levels, slopes - falls]).reshape(-1, len(coef))
 
     def sums(self, located: Any, masses: Floats) -> Floats:
-        """Each term's weighted sum over the located points: (n, n_points) to (n, n_terms)."""
+        """Sum each term against some masses, from shape (n, n_points) to (n, n_terms)."""
         mass, offset = (located.T @ masses.T).reshape(2, *self._shape, len(masses))
         above, forward = _ramp_sums(self._gaps, mass, offset)
         _, reverse = _mirrored(self._gaps, mass, self._gaps * mass - offset)
@@ -90,7 +90,7 @@ class Piecewise:
 
 
 def _from_above(table: Floats) -> Floats:
-    """Each bin's entry plus those of all higher bins."""
+    """Add to each bin's entry those of all higher bins."""
     return table[:, ::-1].cumsum(axis=1)[:, ::-1]
 
 
@@ -103,7 +103,7 @@ def _ramp_sums(
 ) -> list[Floats]:
     """Sums of 1, d and d² within each bin, to sums over that bin and all higher ones.
 
-    d is measured from the bin's anchor. Every addend is positive, so no digits cancel.
+    d is measured from the bin's start. Every addend is positive, so no digits cancel.
     """
     masses = _from_above(mass)
     carried = gaps * _next_bin(masses)
@@ -114,5 +114,5 @@ def _ramp_sums(
 
 
 def _mirrored(*tables: Floats) -> list[Floats]:
-    """``_ramp_sums`` down the axis, with d measured from each bin's upper knot."""
+    """Apply ``_ramp_sums`` down the axis, with d measured from each bin's upper knot."""
     return [sums[:, ::-1] for sums in _ramp_sums(*(table[:, ::-1] for table in tables))]

@@ -1,4 +1,4 @@
-"""What each feature is, apart from any points."""
+"""Terms: the definition of each feature as a function of the variables."""
 
 from __future__ import annotations
 
@@ -72,14 +72,14 @@ class Terms:
         return replace(self, **{name: getattr(self, name)[chosen] for name in Term._fields})
 
     def listed(self) -> list[Term]:
-        """The single terms again."""
+        """List the terms one by one."""
         fields = (getattr(self, name).tolist() for name in Term._fields)
         return [Term(Kind(kind), *rest) for kind, *rest in zip(*fields, strict=True)]
 
     @property
     def piecewise(self) -> Mask:
-        """Which terms are hinges or thresholds."""
-        return self.kind >= Kind.HINGE
+        """Which terms are hinges or thresholds, whose columns need never be formed."""
+        return (self.kind >= Kind.HINGE) & (self.kind <= Kind.THRESHOLD)
 
     @property
     def knots(self) -> Floats:
@@ -88,12 +88,12 @@ class Terms:
 
     @property
     def divisors(self) -> Floats:
-        """hi − lo, but 1 for an indicator or a constant."""
+        """What each term is divided by: hi − lo, or 1 for an indicator or a constant."""
         indicator = (self.kind == Kind.CATEGORY) | (self.kind == Kind.THRESHOLD)
         return np.where(indicator | (self.hi == self.lo), 1.0, self.hi - self.lo)
 
     def evaluate(self, values: Floats, rows: Rows = ALL) -> Floats:
-        """The features, (n_terms, n_rows), from the variables' values, (n_variables, n_points)."""
+        """Compute the features, (n_terms, n_rows), from the variables, (n_variables, n_points)."""
         values = values[:, rows]
         result = np.empty((len(self), values.shape[1]))
         divisors = self.divisors[:, None]
@@ -114,7 +114,7 @@ class Terms:
                 case Kind.REVERSE_HINGE:
                     np.subtract(self.hi[run, None], out, out=out)
                     np.maximum(out, 0.0, out=out)
-                case _:
+                case Kind.QUADRATIC | Kind.PRODUCT:
                     out -= self.shifts[self.first[run], None]
                     out *= values[self.second[run]] - self.shifts[self.second[run], None]
                     out -= lo
@@ -122,14 +122,14 @@ class Terms:
         return result
 
     def _runs(self, n_rows: int) -> Iterable[slice]:
-        """Neighbouring terms of one kind, few enough at a time to stay in cache."""
+        """Yield runs of terms of one kind, each short enough to stay in cache."""
         edges = np.flatnonzero(np.diff(self.kind, prepend=-1, append=-1)).tolist()
         step = max(1, (1 << 15) // max(n_rows, 1))
         for start, stop in pairwise(edges):
             yield from (slice(at, min(at + step, stop)) for at in range(start, stop, step))
 
     def scaled_to(self, values: Floats) -> Terms:
-        """The same terms, each linear, quadratic and product one spanning [0, 1] on ``values``."""
+        """Scale each linear, quadratic and product term to span [0, 1] on ``values``."""
         smooth = self.kind <= Kind.PRODUCT
         count = int(smooth.sum())
         unscaled = replace(self[smooth], lo=np.zeros(count), hi=np.ones(count))
@@ -143,7 +143,7 @@ class Terms:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Such as ``rain^2``, ``hinge(rain>900)`` or ``soil=clay``, all different."""
+        """Distinct names, such as ``rain^2``, ``hinge(rain>900)`` or ``soil=clay``."""
         terms = self.listed()
         for digits in (6, 10, 17):
             names = tuple(self._name(term, digits) for term in terms)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -30,39 +30,39 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Parameters):
-    """What ``fit`` makes and ``hme_cvx.load`` returns.
+    """A fitted model, as ``fit`` makes it and ``hme_cvx.load`` returns it.
 
     Attributes
     ----------
-    species
-        The names, in the order of every table and of the predictions' columns.
-    terms
-        The features.
-    coef
-        λ, shape (n_species, n_features), for features that span [0, 1] in training.
-    class_coef
-        Each species' own part of ``coef``; the rest comes from its groups.
-    groups
-        Each group by name.
-    scale
-        Each species' normaliser and entropy over its sample space.
-    lowest, highest, typical
-        Each variable's training range, and its median or commonest
-        category; shape (n_variables,).
-    n_records, n_sites
-        For each species.
-    certificate
+    species : tuple of str
+        The species, in the order of every table and of the predictions' columns.
+    terms : Terms
+        The definitions of the features.
+    coef : ndarray of shape (n_species, n_features)
+        λ, for features that span [0, 1] in training.
+    class_coef : ndarray of shape (n_species, n_features)
+        Each species' own part of ``coef``. The rest comes from its groups.
+    groups : mapping
+        Each group's members and effect, by name.
+    scale : Scale
+        Each species' log normaliser and entropy over its sample space.
+    lowest, highest, typical : ndarray of shape (n_variables,)
+        Each variable's training range, and its median or commonest category.
+    n_records, n_sites : ndarray of shape (n_species,)
+        Each species' numbers of records and of distinct sites.
+    certificate : Bounds
         The bounds that the fit proved.
-    settings
-        The choices made, for the record.
-    inputs
-        The training table's columns.
-    output, clamp, nodata
+    settings : mapping
+        The options of the fit, which are kept only for information.
+    inputs : tuple of str
+        The columns of the training table.
+    output, clamp, nodata : str, bool and float
         The defaults of ``predict``.
     """
 
     @property
     def variables(self) -> tuple[Variable, ...]:
+        """The covariates that prediction needs, each with its categories if it has any."""
         return self.terms.variables
 
     def predict(
@@ -73,19 +73,30 @@ class Model(Parameters):
         clamp: bool | None = None,
         without: str | None = None,
     ) -> Floats:
-        """An array with a row for each site and a column for each of ``species``.
+        """Predict every one of ``species`` at some sites.
 
         Parameters
         ----------
-        X
-            a data frame or CSV file, whose columns are matched by name, or an array.
-            A row with a missing value gives NaN.
-        output
-            ``"cloglog"``, ``"logistic"``, ``"raw"`` or ``"log"``.
-        clamp
-            Whether each variable is held within its training range.
-        without
-            a group whose effect is left out, such as ``"all"``.
+        X : data frame, array of shape (n_sites, n_columns) or path
+            The covariates at each site. Named columns are matched by name, and an array's by
+            position.
+        output : {"cloglog", "logistic", "raw", "log"}, optional
+            The scale of the predictions; by default the one chosen in training.
+        clamp : bool, optional
+            Whether to hold each variable within its training range; by default as chosen in
+            training.
+        without : str, optional
+            A group whose effect is left out, such as ``"all"``.
+
+        Returns
+        -------
+        ndarray of shape (n_sites, n_species)
+            The predictions. A site with a missing value gets NaN.
+
+        Raises
+        ------
+        InputError
+            If a covariate is absent or cannot be read.
         """
         tally = Tally()
         result = predict_table(
@@ -99,7 +110,18 @@ class Model(Parameters):
         return result
 
     def table_of(self, X: TableLike) -> Table:
-        """``X`` as a table. An array holds all the training table's columns, or the variables."""
+        """Read some sites as a table whose columns have the model's names.
+
+        Parameters
+        ----------
+        X : data frame, array of shape (n_sites, n_columns) or path
+            An array holds either all the columns of the training table, or just the covariates.
+
+        Returns
+        -------
+        Table
+            The sites.
+        """
         names = tuple(variable.name for variable in self.variables)
         table = as_table("X", X, names, self.nodata)
         if table.named:
@@ -112,7 +134,22 @@ class Model(Parameters):
         )
 
     def predict_values(self, values: Floats, output: Output, clamp: bool) -> Floats:
-        """Finite values, (n_variables, n_sites), to a new array (n_sites, n_species)."""
+        """Predict from covariates that have already been read and checked.
+
+        Parameters
+        ----------
+        values : ndarray of shape (n_variables, n_sites)
+            Finite values, with each category coded by its position.
+        output : {"cloglog", "logistic", "raw", "log"}
+            The scale of the predictions.
+        clamp : bool
+            Whether to hold each variable within its training range.
+
+        Returns
+        -------
+        ndarray of shape (n_sites, n_species)
+            The predictions, in a new array.
+        """
         if clamp:
             values = clamped(self.terms, values, self.lowest, self.highest)
         result = np.empty((values.shape[1], len(self.species)))
@@ -126,9 +163,25 @@ class Model(Parameters):
         return Scorer(self.terms, self.coef)
 
     def without(self, name: str) -> Model:
-        """For prediction, the model with a group's effect left out and its scale made anew.
+        """Leave out a group's effect, and normalise again over the training sample space.
 
-        Groups with the same members share one effect in no particular way, so they go together.
+        Groups with the same members are left out together, because their shares of the effect are
+        not unique.
+
+        Parameters
+        ----------
+        name : str
+            The group.
+
+        Returns
+        -------
+        Model
+            A model that serves only for prediction.
+
+        Raises
+        ------
+        InputError
+            If there is no such group, or if it has only one species.
         """
         name = as_label(name)
         if name not in self.groups:
@@ -152,7 +205,23 @@ class Model(Parameters):
         )
 
     def index(self, species: Name) -> int:
-        """The position of a species."""
+        """Find a species.
+
+        Parameters
+        ----------
+        species : str or int
+            Its name.
+
+        Returns
+        -------
+        int
+            Its position in ``species``.
+
+        Raises
+        ------
+        InputError
+            If the model has no such species.
+        """
         name = as_label(species)
         if name not in self.species:
             raise InputError(
@@ -167,7 +236,14 @@ class Model(Parameters):
         return np.reshape(rows, (len(rows), len(self.terms)))
 
     def effects(self) -> dict[tuple[str, str], Floats]:
-        """Coefficients by (part, name). The parts are ``group``, ``own`` and ``total``."""
+        """List the rows of ``coefficients`` without pandas.
+
+        Returns
+        -------
+        dict
+            An array of shape (n_features,) for each pair of a part and a name. The parts are
+            ``"group"``, ``"own"`` and ``"total"``.
+        """
         return {
             (part, name): row
             for part, names, table in (
@@ -179,7 +255,13 @@ class Model(Parameters):
         }
 
     def coefficients(self) -> pd.DataFrame:
-        """Each group's effect, each species' own and its total, with a column for each feature."""
+        """Tabulate each group's effect, each species' own effect and each species' total.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each feature. The index has the levels ``part`` and ``name``.
+        """
         effects = self.effects()
         index = [list(level) for level in zip(*effects, strict=True)]
         table = pandas_frame(np.array(list(effects.values())), index, list(self.terms.names))
@@ -188,7 +270,13 @@ class Model(Parameters):
         )
 
     def save(self, path: FilePath) -> None:
-        """Write a JSON model file, whole or not at all."""
+        """Write a JSON model file, whole or not at all, for ``hme_cvx.load`` and the commands.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
         file.write(self, path)
 
     def __repr__(self) -> str:
@@ -199,12 +287,45 @@ class Model(Parameters):
 
 
 def load(path: FilePath) -> Model:
-    """Read a model file written by ``hme-cvx fit`` or ``save``, of this or any earlier release."""
+    """Read a model file of this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or path
+        A file written by ``hme-cvx fit`` or by ``save``.
+
+    Returns
+    -------
+    Model
+        The model. Reading it runs no code from the file.
+
+    Raises
+    ------
+    InputError
+        If the file is not a model, is damaged, or comes from a later release.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hme_cvx
+    >>> background = {"temp": np.linspace(0, 30, 200)}
+    >>> records = {"temp": [18, 20, 21, 23, 24, 8, 9, 11, 12, 14]}
+    >>> species = ["owl"] * 5 + ["fern"] * 5
+    >>> hme_cvx.HierarchicalMaxent().fit(records, species, background=background).save("m.json")
+    >>> hme_cvx.load("m.json").species
+    ('fern', 'owl')
+    """
     return Model(**vars(file.read(path)))
 
 
-def as_model(given: Any) -> Model:
-    """A ``Model`` as it is, or that of a fitted estimator."""
+class Fitted(Protocol):
+    """A fitted estimator."""
+
+    model_: Model
+
+
+def as_model(given: Model | Fitted) -> Model:
+    """Take a ``Model`` as it is, or take the model of a fitted estimator."""
     model = getattr(given, "model_", given)
     if not isinstance(model, Model):
         raise InputError("model must be a fitted estimator, or come from hme_cvx.load")
@@ -212,7 +333,7 @@ def as_model(given: Any) -> Model:
 
 
 def clamped(terms: Terms, values: Floats, lowest: Floats, highest: Floats) -> Floats:
-    """Each continuous variable, held within its range. Category codes are no quantities."""
+    """Hold each continuous variable within its range. Category codes are left as they are."""
     coded = np.array([bool(variable.categories) for variable in terms.variables])
     return values.clip(
         np.where(coded, -np.inf, lowest)[:, None], np.where(coded, np.inf, highest)[:, None]

@@ -18,7 +18,7 @@ def checked_output(output: str) -> Output:
 
 
 def on_scale(log_raw: Floats, entropy: Floats | float, output: Output) -> Floats:
-    """From ln of the fitted density, and that density's entropy, to the chosen scale."""
+    """Convert the log of a fitted density to an output scale, given the density's entropy."""
     if checked_output(output) == "log":
         return log_raw
     with np.errstate(over="ignore"):  # far outside the training range, infinity is the limit

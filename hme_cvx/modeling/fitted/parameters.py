@@ -11,7 +11,7 @@ from hme_cvx.modeling.fitted.outputs import Output
 
 
 class Scale(NamedTuple):
-    """What turns scores into Maxent's outputs: ln Σ q0 exp(λ·f), and −Σ p ln(p / q0)."""
+    """What converts scores to Maxent's outputs: ln Σ q0 exp(λ·f), and −Σ p ln(p / q0)."""
 
     log_normalizers: Floats
     entropies: Floats

@@ -1,4 +1,4 @@
-"""Applying anything that predicts to a table of sites."""
+"""Prediction at a table of sites, for our models and for Java Maxent's alike."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Predictor(Protocol):
 
 @dataclass
 class Tally:
-    """What a user should know about the sites predicted so far."""
+    """Counts of what a user should know about the sites that have been predicted so far."""
 
     sites: int = 0
     missing: int = 0

@@ -1,4 +1,4 @@
-"""λ · f at new sites, quickly and with the same bits wherever a site stands in its table."""
+"""The scores λ·f at new sites. A site's score has the same bits wherever it is in its table."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Tables from whatever a Python caller holds."""
+"""Tables from what a Python caller holds: data frames, mappings, arrays and paths."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Labels of species, groups and categories: their order, their gaps and their typing slips."""
+"""Names and labels: how they are tidied, ordered, compared and recognised as missing."""
 
 import re
 import unicodedata
@@ -11,17 +11,17 @@ _WHOLE = re.compile(r"[-+]?\d{1,15}([.,]0+|([.,]\d+)?[eE][-+]\d\d?)")
 
 
 def name_key(name: str) -> str:
-    """What is left of a column's name without case, spaces, hyphens and underscores."""
+    """Reduce a column's name by removing case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def tidy(text: str) -> str:
-    """One spelling for what looks the same: accents composed, spaces plain and trimmed."""
+    """Give one spelling to texts that look the same: compose accents, and trim spaces."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
 
 
 def as_label(value: object) -> str:
-    """A name for a species, group or category. ``7.0`` is ``7``; ``007`` stays as it is."""
+    """Name a species, group or category. ``7.0`` becomes ``7``, but ``007`` stays as it is."""
     text = tidy(str(value))
     if _WHOLE.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return str(int(number))

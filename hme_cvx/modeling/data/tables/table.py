@@ -62,7 +62,7 @@ class Table:
         return [name_key(name) for name in self.names]
 
     def find(self, name: str) -> int | None:
-        """The position of the column with that name or, failing that, nearly that name."""
+        """Find the column with that name or, failing that, with nearly that name."""
         key = name_key(name)
         found = [index for index, own in enumerate(self.names) if own == name]
         found = found or [index for index, own in enumerate(self._keys) if own == key]
@@ -74,7 +74,7 @@ class Table:
         return name_key(name) in self._keys
 
     def present(self, names: Sequence[str]) -> list[str]:
-        """Those that have a column. One that a name matches exactly serves for no near name."""
+        """List the names that have a column. A column that matches exactly serves no other name."""
         spare = {name_key(own) for own in self.names if own not in names}
         return [name for name in names if name in self.names or name_key(name) in spare]
 
@@ -112,7 +112,7 @@ class Table:
         return Place(self.source, self.places, "line" if self.from_file else "row")
 
     def take(self, rows: Indices) -> Table:
-        """The same columns at chosen rows."""
+        """Make a table of the same columns at chosen rows."""
         listed = rows.tolist()
         columns = [
             [column[row] for row in listed] if isinstance(column, list) else column[rows]
