@@ -1,7 +1,5 @@
 """Fitting: from a dataset to a ``Problem``, and from its solution to a ``Model``."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

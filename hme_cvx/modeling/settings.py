@@ -4,8 +4,6 @@ To offer a width rule by name, give it an entry in ``DEFAULT_BETA`` and a case i
 ``hme_cvx.widths`` says how to write the rule itself.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral

@@ -1,7 +1,5 @@
 """The estimators' arguments ``X``, ``y`` and ``background``, read as tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real

@@ -3,8 +3,6 @@
 Ids, flags and coordinates are left out, because they would fit well and mean nothing.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

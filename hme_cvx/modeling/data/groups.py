@@ -1,7 +1,5 @@
 """Groups of species, from taxonomy columns, a table of memberships or a mapping."""
 
-from __future__ import annotations
-
 import os
 import unicodedata
 from collections import Counter

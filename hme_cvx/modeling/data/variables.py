@@ -1,7 +1,5 @@
 """The variables that a model needs, and their values in a table."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple

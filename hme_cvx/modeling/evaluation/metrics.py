@@ -1,7 +1,5 @@
 """How well a fit ranks and predicts records that it has not seen."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Scoring predictions against a presence-absence survey."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -8,8 +8,6 @@ Tables here have shape (n_variables, n_bins, n), padded with empty bins. Bin b l
 and its start is the last of them; bin 0 starts at the first knot.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

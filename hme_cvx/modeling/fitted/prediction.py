@@ -1,7 +1,5 @@
 """Prediction at a table of sites, for our models and for Java Maxent's alike."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The scores λ·f at new sites. A site's score has the same bits wherever it is in its table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """CSV and SWD files, whole or in blocks. No row is skipped and no value changes column."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -1,7 +1,5 @@
 """Tables from what a Python caller holds: data frames, mappings, arrays and paths."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Mapping
 from typing import Any
