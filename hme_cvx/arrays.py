@@ -1,4 +1,8 @@
-"""Array types, and the block size that keeps memory flat."""
+"""Names for the types of arrays and of users' arguments, and helpers that split up large work.
+
+A table of classes by points can be too large for memory. ``blocks`` and ``class_chunks`` cut such
+work into pieces of bounded size.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -9,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
-Exact = NDArray[Any]  # doubles, or objects that are fractions or whole numbers of any size
+Exact = NDArray[Any]  # holds doubles, or Python objects that are fractions or whole numbers
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Rows = slice | Indices
@@ -22,25 +26,32 @@ ByName = Numbers | Mapping[str, Numbers] | Mapping[int, Numbers]
 Seed = int | list[int] | np.random.Generator | np.random.RandomState | None
 
 ALL = slice(None)
-BLOCK_ENTRIES = 1 << 17  # a block of doubles this size stays in cache
+BLOCK_ENTRIES = 1 << 17  # a megabyte of doubles, so that a block can stay in the processor's cache
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
 def blocks(length: int, breadth: int, entries: int = BLOCK_ENTRIES) -> Iterator[slice]:
-    """Slices of ``range(length)`` that, times ``breadth``, hold about ``entries`` numbers."""
+    """Split the ``length`` rows of a table with ``breadth`` columns into consecutive slices.
+
+    Each slice covers about ``entries`` numbers. All but the last have at least 64 rows.
+    """
     step = max(entries // max(breadth, 1), 64)
     for start in range(0, length, step):
         yield slice(start, min(start + step, length))
 
 
 def class_chunks(n_classes: int, n_points: int) -> list[slice]:
-    """Classes to take together: enough for a matrix product, few enough for cache and memory."""
+    """Split the classes into slices, to be processed one slice at a time.
+
+    A slice has enough classes for an efficient matrix product, but few enough that its table of
+    classes by points needs little memory.
+    """
     step = max((1 << 19) // n_points, min(32, (1 << 24) // n_points), 1)
     return [slice(start, start + step) for start in range(0, n_classes, step)]
 
 
 def frozen(array: _Array) -> _Array:
-    """The same array, made read-only."""
+    """Make an array read-only, in place, and return it."""
     array.setflags(write=False)
     return array

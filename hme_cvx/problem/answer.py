@@ -1,6 +1,7 @@
-"""What passes between the driver, a method and the certificate."""
+"""The records that pass between the driver and a method: a ``Request`` in, and ``Answer``s out.
 
-from __future__ import annotations
+A ``Direction`` is defined here too, because the driver and the certificate both use one.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,14 +11,16 @@ from hme_cvx.arrays import Floats
 
 
 class Direction(NamedTuple):
-    """A ray in coefficient space: the evidence for a limit, or for infeasibility.
+    """A direction in the space of coefficients: the evidence for a limit, or for infeasibility.
+
+    For a limit, Q′ never falls along it. For an infeasible problem, Q′ grows without bound.
 
     Attributes
     ----------
-    class_coef
-        Each class's own part, shape (n_classes, n_features).
-    group_coef
-        η, shape (n_groups, n_features).
+    class_coef : ndarray of shape (n_classes, n_features)
+        The change in each class's own part of λ.
+    group_coef : ndarray of shape (n_groups, n_features)
+        The change in η.
     """
 
     class_coef: Floats
@@ -26,24 +29,27 @@ class Direction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """A candidate, in the user's units and not yet believed.
+    """A solution that a method proposes, in the user's units. It has not been certified yet.
 
     Attributes
     ----------
-    class_coef
-        Each class's own part u / c, shape (n_classes, n_features).
-    group_coef
-        η, shape (n_groups, n_features).
-    densities
-        Shape (n_classes, n_points), from a method that finds them directly.
-    iterations
-        Steps taken so far.
-    ready
-        False for an iterate that is shown only so that its bounds can be recorded.
-    status
-        What the method says of itself, such as ``"ECOS: optimal"``.
-    worth_repair
-        False if another step costs less than tightening the upper bound would.
+    class_coef : ndarray of shape (n_classes, n_features)
+        Each class's own part of λ.
+    group_coef : ndarray of shape (n_groups, n_features)
+        The groups' coefficients η.
+    densities : ndarray of shape (n_classes, n_points) or None
+        The densities, if the method finds them directly. None stands for the Gibbs densities of
+        the coefficients.
+    iterations : int
+        The number of steps taken so far.
+    ready : bool
+        False for an intermediate iterate, whose bounds the driver records but never returns as
+        the solution.
+    status : str
+        The method's own report, such as ``"ECOS: optimal"``.
+    worth_repair : bool
+        Whether the driver should search for feasible densities near these, if that is needed to
+        tighten the upper bound. A method passes False if another step would cost less.
     """
 
     class_coef: Floats
@@ -57,26 +63,23 @@ class Answer:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """What the driver asks of a method.
-
-    A method is a function ``(problem, request)`` that yields ``Answer``s until the driver has
-    certified one or it has no more to try. One that gives up may raise ``ConvergenceError`` to
-    say why.
+    """The options that the driver passes to a method. ``hme_cvx.driver`` explains what a method is.
 
     Attributes
     ----------
-    tol
-        The gap that the driver will accept.
-    max_iter
-        The most steps to take; None for the method's own limit.
-    start
-        Coefficients to start from.
-    every_step
-        Also yield each iterate, with ``ready`` false.
-    progress
-        To be called now and then with the step count and an estimate of the gap.
-    has_interior
-        False if it may be that no densities meet the inequalities with room to spare.
+    tol : float
+        The largest gap that the driver will accept.
+    max_iter : int or None
+        The most steps to take, or None for the method's own default.
+    start : Answer or None
+        The coefficients to start from.
+    every_step : bool
+        Whether to yield the intermediate iterates too, with ``ready=False``.
+    progress : callable or None
+        A function to call now and then with the step count and an estimate of the gap.
+    has_interior : bool
+        Whether some densities are assumed to meet every inequality strictly (Slater's condition).
+        If False, a method must not narrow the widths, since that could make the problem infeasible.
     """
 
     tol: float = 1e-8

@@ -1,6 +1,8 @@
-"""From the forms that users write to the arrays that a ``Problem`` holds."""
+"""Conversion of a user's arguments to the arrays that a ``Problem`` holds.
 
-from __future__ import annotations
+Each ``read_`` function takes one argument of ``Problem.from_samples`` or ``Problem.from_means``, in
+any of the forms that those document, and raises ``InputError`` if it is wrong.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -18,6 +20,7 @@ from hme_cvx.problem.features import DenseFeatures, Features
 
 
 def read_features(features: Any, names: Any) -> Features:
+    """Wrap a table of features, unless it is a ``Features`` already."""
     if not isinstance(features, Features):
         return DenseFeatures(features, names)
     if names is not None and checks.distinct_names("feature_names", names) != features.names:
@@ -26,6 +29,7 @@ def read_features(features: Any, names: Any) -> Features:
 
 
 def read_samples(samples: Any, n_points: int) -> tuple[tuple[str, ...], tuple[Indices, ...]]:
+    """Return the class names, and each class's records as the positions of points."""
     if not isinstance(samples, Mapping) or not samples:
         raise InputError("samples must map each class's name to its rows of features")
     classes = checks.distinct_names("samples", samples)
@@ -44,9 +48,9 @@ def read_samples(samples: Any, n_points: int) -> tuple[tuple[str, ...], tuple[In
 def read_means(
     means: Any, features: tuple[str, ...], counts: Any
 ) -> tuple[tuple[str, ...], Exact, bool]:
-    """The classes, their means, and whether those are in single precision.
+    """Return the class names, their means, and whether the means were in single precision.
 
-    Rows without names take those of ``counts``, if it has any.
+    If ``means`` does not name the classes and ``counts`` does, the names come from ``counts``.
     """
     n_features = len(features)
     means = checks.by_labels("means", means, None, features)
@@ -74,38 +78,42 @@ def read_means(
 
 
 def read_counts(counts: Any, classes: tuple[str, ...]) -> Exact:
+    """Return each class's number of records. A single number applies to every class."""
     counts = 1 if counts is None else counts
     each = [counts] * len(classes) if np.isscalar(counts) else counts
     return checks.each_class("counts", each, classes, exact=True)
 
 
 def _by_feature(argument: str, row: Any, features: tuple[str, ...]) -> Exact:
+    """Read one class's means, in the order of the feature names."""
     values = checks.as_exact(argument, checks.by_labels(argument, row, features, None))
     return checks.numbers(argument, np.atleast_1d(values), (len(features),), exact=True)
 
 
 def read_importance(importance: Any, classes: tuple[str, ...], counts: Exact) -> Exact:
-    """Positive weights, not yet scaled to sum to 1."""
+    """Return each class's positive importance, not yet scaled to sum to 1."""
     given = counts
     if importance is not None:
         given = checks.each_class("importance", importance, classes, exact=True)
+    name = classes[int(given.argmin())]
     if not given.all():
-        name = classes[int(given.argmin())]
         if importance is None:
             raise InputError(
                 f"class {name!r} has no records in samples or counts, so its importance would "
                 "be 0. Leave it out, or pass importance="
             )
         raise InputError(f"importance must be positive, but is 0 for {name!r}")
-    total = given.sum()
-    if importance is not None and given.min() < total / checks.MAX_MAGNITUDE:
-        name = classes[int(given.argmin())]
+    if importance is not None and given.min() < given.sum() / checks.MAX_MAGNITUDE:
         raise InputError(f"importance is too small to compute with for {name!r}")
     return given
 
 
 def normalised(given: Exact) -> Floats:
-    """Doubles that sum to 1. Those that already do keep their bits, for a faithful round trip."""
+    """Scale numbers to doubles that sum to 1.
+
+    Numbers whose sum is already 1, to within rounding, are not divided again. So a problem that is
+    written to a file and read back has exactly the same importance.
+    """
     doubles = given.astype(float)
     total = doubles.sum()
     return frozen(doubles if abs(total - 1) < 1e-13 else doubles / total)
@@ -114,6 +122,7 @@ def normalised(given: Exact) -> Floats:
 def read_base(
     base: Any, classes: tuple[str, ...], n_points: int, records: tuple[Indices, ...] | None
 ) -> Base | None:
+    """Read the base measure, and check that it is positive at every record."""
     if base is None:
         return None
     result = Base.build(base, classes, n_points)
@@ -133,7 +142,11 @@ def read_widths(
     *,
     rule_fills_gaps: bool,
 ) -> Exact:
-    """One table of widths, for the classes or for the groups."""
+    """Read the widths of the classes, or those of the groups, shape (len(names), n_features).
+
+    ``by_rule`` computes the widths to use if none are ``given``. If ``rule_fills_gaps`` is True, it
+    also supplies the widths of any name that a mapping leaves out.
+    """
     n_features = len(features)
     shape = (len(names), n_features)
     if given is None:

@@ -1,11 +1,9 @@
-"""Base weights q0, with each distinct row kept once."""
-
-from __future__ import annotations
+"""The base measure q0 of each class. Classes that have the same measure share one copy of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,16 +15,16 @@ from hme_cvx.problem.exact import if_rounded
 
 @dataclass(frozen=True, eq=False)
 class Base:
-    """Each class's weight on each point. A zero removes the point from that class's space.
+    """Each class's weight on each point. A zero removes the point from that class's sample space.
 
     Attributes
     ----------
-    weights
-        The distinct rows, shape (n_distinct, n_points).
-    row_of
-        Each class's row of ``weights``, shape (n_classes,).
-    exact
-        ``weights`` as given, if doubles cannot hold them.
+    weights : ndarray of shape (n_distinct, n_points)
+        The distinct measures.
+    row_of : ndarray of int, shape (n_classes,)
+        The position of each class's measure in ``weights``.
+    exact : ndarray of shape (n_distinct, n_points) or None
+        ``weights`` as they were given, if doubles cannot hold them exactly.
     """
 
     weights: Floats
@@ -34,8 +32,11 @@ class Base:
     exact: Exact | None = None
 
     @classmethod
-    def build(cls, base: Any, classes: tuple[str, ...], n_points: int) -> Base:
-        """From one row for all classes, a row for each, or a mapping from class to row."""
+    def build(cls, base: Any, classes: tuple[str, ...], n_points: int) -> Self:
+        """Read one measure for all classes, a sequence with one for each, or a mapping by class.
+
+        The same object may be given for many classes, and is then checked only once.
+        """
         if isinstance(base, Base):
             base = [base.as_given()[index] for index in base.row_of]
         elif isinstance(base, Mapping):
@@ -61,20 +62,23 @@ class Base:
         return cls(frozen(np.asarray(weights, dtype=float)), frozen(row_of), if_rounded(weights))
 
     def as_given(self) -> Exact:
-        """``weights`` with nothing rounded."""
+        """Return ``weights`` as they were given, with nothing rounded."""
         return self.weights if self.exact is None else self.exact
 
     @cached_property
     def log_weights(self) -> Floats:
-        """ln of ``weights``; minus infinity outside a class's space."""
+        """The logarithms of ``weights``, which are minus infinity outside a sample space."""
         with np.errstate(divide="ignore"):
             return frozen(np.log(self.weights))
 
     def log(self, classes: Rows = ALL, rows: Rows = ALL) -> Floats:
-        """ln q0, to broadcast against an array of the chosen classes by the chosen points."""
+        """Return ln q0 for the chosen classes at the points ``rows``.
+
+        If all classes share one measure, the result has a single row, which broadcasts.
+        """
         chosen = self.log_weights[:, rows]
         return chosen if len(chosen) == 1 else chosen[self.row_of[classes]]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        """All weights, shape (n_classes, n_points)."""
+        """Return every class's weights, shape (n_classes, n_points)."""
         return np.asarray(self.weights[self.row_of], dtype=dtype)

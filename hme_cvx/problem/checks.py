@@ -1,4 +1,8 @@
-"""Argument checks whose errors name the argument."""
+"""Checks on arguments, for use throughout the package.
+
+A check that fails raises ``InputError``. The parameter ``argument`` is the name by which the user
+knows the value, and the message begins with it.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
@@ -12,24 +16,26 @@ from hme_cvx.errors import InputError
 from hme_cvx.frames import as_frame, row_labels
 from hme_cvx.problem.exact import LARGEST_WHOLE, exact_table
 
-MAX_MAGNITUDE = 1e100  # squares and their sums must stay finite
+MAX_MAGNITUDE = 1e100  # so that squares of the inputs, and sums of those squares, stay finite
 MAX_POINTS_BY_CLASSES = 2_000_000_000
 MAX_CONSTRAINTS = 20_000_000
 MAX_GROUPS_BY_CLASSES = 50_000_000
 
 
 def check_size(what: str, size: int, limit: int, advice: str = "") -> None:
-    """Refuse a size past its limit."""
+    """Refuse a size that is over its limit. ``advice`` tells the user what to do instead."""
     if size > limit:
         raise InputError(f"{what} is {size:,}, over the limit of {limit:,}. {advice}".strip())
 
 
 def require(argument: str, value: Any, kind: type) -> None:
+    """Check that ``value`` is an instance of ``kind``."""
     if not isinstance(value, kind):
         raise InputError(f"{argument} must be a {kind.__name__}, not {type(value).__name__}")
 
 
 def checked_tol(tol: float) -> float:
+    """Check that a tolerance is a positive, finite number, and return it as a float."""
     if not isinstance(tol, Real) or not 0 < tol < inf:
         raise InputError(f"tol must be a positive number, not {tol!r}")
     return float(tol)
@@ -45,7 +51,7 @@ def whole_number(argument: str, value: object, least: int, most: int | None = No
 
 
 def generator(argument: str, seed: Seed) -> np.random.Generator:
-    """Check a seed, and make its random numbers."""
+    """Check a seed, and return a random number generator that starts from it."""
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
@@ -53,7 +59,7 @@ def generator(argument: str, seed: Seed) -> np.random.Generator:
 
 
 def refuse_where(argument: str, array: Floats, wrong: Mask, requirement: str) -> None:
-    """Name the first entry of ``array`` that is ``wrong``."""
+    """If any element of ``array`` is ``wrong``, raise an error that shows the first one."""
     if np.count_nonzero(wrong):
         place = np.argwhere(wrong)[0].tolist()
         raise InputError(
@@ -62,12 +68,12 @@ def refuse_where(argument: str, array: Floats, wrong: Mask, requirement: str) ->
 
 
 def as_floats(argument: str, value: Any) -> Floats:
-    """``value`` as an array of doubles, which may share its memory."""
+    """Convert ``value`` to an array of doubles, which may share its memory."""
     return np.asarray(as_exact(argument, value), dtype=float)
 
 
 def as_exact(argument: str, value: Any) -> Exact:
-    """``value`` as an array of doubles, or as an exact table if doubles cannot hold it."""
+    """Convert ``value`` to an array of doubles, or to an exact table if doubles would round it."""
     frame = as_frame(argument, value)
     try:
         if frame is not None:
@@ -91,7 +97,11 @@ def numbers(
     infinite: bool = False,
     exact: bool = False,
 ) -> Floats:
-    """A checked copy of ``value``: doubles or, if ``exact`` and need be, an exact table."""
+    """Check an array of numbers, and return a copy of it as doubles.
+
+    It must have the given ``shape``, if there is one, and be finite unless ``infinite`` is True.
+    If ``exact`` is True and doubles would round it, the copy is an exact table instead.
+    """
     given = as_exact(argument, value)
     array = given.astype(float)
     if shape is not None and array.shape != shape:
@@ -108,7 +118,7 @@ def numbers(
 
 
 def distinct_names(argument: str, names: Iterable[Any]) -> tuple[str, ...]:
-    """The names as text, each used once."""
+    """Convert names to text, and check that none is repeated."""
     try:
         result = tuple(map(str, names))
     except TypeError:
@@ -120,34 +130,42 @@ def distinct_names(argument: str, names: Iterable[Any]) -> tuple[str, ...]:
 
 
 def is_named(value: object) -> bool:
-    """Whether ``value`` is a mapping, or a pandas Series with labels."""
+    """Tell whether ``value`` is a mapping, or a pandas Series with labels."""
     return isinstance(value, Mapping) or (bool(row_labels(value)) and np.ndim(value) == 1)  # type: ignore[arg-type]
 
 
 def by_labels(
     argument: str, value: Any, rows: Sequence[str] | None, columns: Sequence[str] | None
 ) -> Any:
-    """A mapping or a data frame, put in the order of the names. Anything else is left as it is."""
+    """Put a labelled value in the order of the names ``rows`` and ``columns``.
+
+    A mapping or a labelled Series becomes a list in the order of ``rows``. A data frame has its
+    rows and columns reordered. An axis whose names are None, or a value without labels, is left as
+    it is.
+    """
     if rows is not None and is_named(value):
         return in_order(argument, value, rows)
     if (frame := as_frame(argument, value)) is None:
         return value
     if rows is not None and (labels := row_labels(value)):
-        frame = frame[in_order(argument, _places(argument, labels), rows), :]
-    # Columns that share no name with the features are taken by place.
+        frame = frame[in_order(argument, _positions(argument, labels), rows), :]
+    # If none of the frame's column names is expected, its columns are matched by position.
     if columns is not None and set(map(str, frame.columns)) & set(columns):
-        frame = frame[:, in_order(argument, _places(argument, frame.columns), columns)]
+        frame = frame[:, in_order(argument, _positions(argument, frame.columns), columns)]
     return frame.to_native()
 
 
-def _places(argument: str, labels: Iterable[object]) -> dict[str, int]:
-    return {label: place for place, label in enumerate(distinct_names(argument, labels))}
+def _positions(argument: str, labels: Iterable[object]) -> dict[str, int]:
+    return {label: index for index, label in enumerate(distinct_names(argument, labels))}
 
 
 def in_order(
     argument: str, mapping: Any, names: Sequence[str], *, complete: bool = True
 ) -> list[Any]:
-    """The values of ``mapping`` in the order of ``names``; None for one that is left out."""
+    """List the values of ``mapping`` in the order of ``names``.
+
+    A missing name is an error if ``complete`` is True, and otherwise gives None.
+    """
     by_name = {str(name): value for name, value in mapping.items()}
     if unknown := by_name.keys() - set(names):
         raise InputError(f"{argument} has the unknown name {min(unknown)!r}")
@@ -157,7 +175,7 @@ def in_order(
 
 
 def each_class(argument: str, value: Any, classes: Sequence[str], exact: bool = False) -> Floats:
-    """One non-negative number for each class, from a sequence or a mapping."""
+    """Read one non-negative number for each class, from a sequence or a mapping."""
     listed = in_order(argument, value, classes) if is_named(value) else value
     result = numbers(argument, listed, (len(classes),), nonnegative=True, exact=exact)
     refuse_where(argument, result, result > MAX_MAGNITUDE, f"at most {MAX_MAGNITUDE:g}")

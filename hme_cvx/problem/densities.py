@@ -1,4 +1,4 @@
-"""Densities that a user hands in: reading them, and making them exact distributions."""
+"""Checks on the densities that a user passes in, and their conversion to true distributions."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from hme_cvx.errors import InputError
 from hme_cvx.problem import checks
 from hme_cvx.problem.problem import Problem
 
-SUM_TOLERANCE = 1e-4  # densities from single precision or a conic solver are a little off
+SUM_TOLERANCE = 1e-4  # allows for densities from single precision or from a conic solver
 
 
 def read_densities(problem: Problem, argument: str, value: ByName) -> Floats:
@@ -28,7 +28,11 @@ def read_densities(problem: Problem, argument: str, value: ByName) -> Floats:
 
 
 def distribution_errors(problem: Problem, densities: Floats) -> Floats:
-    """Measure each class's error in its sum, its negative mass and its mass off its space."""
+    """Measure how far each class's density is from a distribution, shape (3, n_classes).
+
+    The three measures are the error in its sum, its total negative mass, and its total mass outside
+    the sample space.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
         sizes = [
             np.abs(densities.sum(axis=1) - 1),
@@ -39,9 +43,12 @@ def distribution_errors(problem: Problem, densities: Floats) -> Floats:
 
 
 def as_distributions(problem: Problem, densities: Floats) -> Floats:
-    """Remove negative mass and mass off the sample space, and scale each row to sum to 1."""
+    """Remove negative mass and mass outside the sample space, and scale each density to sum to 1.
+
+    A density that has no mass left becomes uniform on its sample space.
+    """
     allowed = problem.sample_space()
     mass = densities.clip(0) * allowed
     mass = np.where(mass.any(axis=1, keepdims=True), mass, allowed)
-    mass = np.ldexp(mass, -np.frexp(mass.max(axis=1, keepdims=True))[1])  # against overflow
+    mass = np.ldexp(mass, -np.frexp(mass.max(axis=1, keepdims=True))[1])  # avoids overflow
     return mass / mass.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

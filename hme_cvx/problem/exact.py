@@ -1,8 +1,9 @@
 """Numbers that no double can hold, such as ``Fraction(1, 3)`` or ``"0.3"``.
 
 The solvers work on the nearest doubles. A ``Problem`` keeps the exact values beside them, because
-its certificates and proofs are about the problem as given. An *exact table* is an array of
-objects, each a ``Fraction`` or a float; a table of doubles is exact as it stands.
+its certificates and proofs are about the problem as given. An *exact table* is an array of Python
+objects, each a ``Fraction`` or a float. It is made only if an array of doubles would round some
+number, so a value of the type ``Exact`` may be either kind of array.
 """
 
 import re
@@ -20,18 +21,20 @@ LARGEST_WHOLE = 2**53  # up to here, every whole number is a double
 SMALLEST = 1e-300  # below this, the nearest double may have lost digits
 
 _NUMERAL = re.compile(r"[-+]?(\d+/0*[1-9]\d*|(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?)", re.ASCII)
-_LONGEST_NUMERAL = 4000
+_MAX_LENGTH = 4000  # characters in one number; this bounds the cost of exact arithmetic
 
 
 class Given(NamedTuple):
-    """What rounding to doubles removed from a problem's tables; None where it removed nothing.
+    """The inputs of a problem that its arrays of doubles do not preserve.
 
     Attributes
     ----------
-    importance
-        The weights before they were scaled to sum to 1.
-    single_means
-        Whether the means came in single precision.
+    means, counts, widths : ndarray or None
+        The exact table, or None if the doubles are exact.
+    importance : ndarray of shape (n_classes,) or None
+        The importance before it was scaled to sum to 1.
+    single_means : bool
+        Whether the means were given in single precision.
     """
 
     means: Exact | None = None
@@ -42,14 +45,12 @@ class Given(NamedTuple):
 
 
 def is_numeral(cell: object) -> bool:
-    """Whether ``cell`` is text such as ``"0.3"``, ``"1e-5"`` or ``"1/3"``."""
-    return (
-        isinstance(cell, str) and len(cell) <= _LONGEST_NUMERAL and bool(_NUMERAL.fullmatch(cell))
-    )
+    """Tell whether ``cell`` is text such as ``"0.3"``, ``"1e-5"`` or ``"1/3"``."""
+    return isinstance(cell, str) and len(cell) <= _MAX_LENGTH and bool(_NUMERAL.fullmatch(cell))
 
 
 def exact_number(cell: Any) -> Fraction | float:
-    """A float if one holds ``cell`` exactly, and otherwise a ``Fraction``."""
+    """Convert ``cell`` to a float if that is exact, and otherwise to a ``Fraction``."""
     if isinstance(cell, float):
         return float(cell)
     if isinstance(cell, Decimal | str) and is_numeral(text := str(cell).strip()):
@@ -62,7 +63,7 @@ def exact_number(cell: Any) -> Fraction | float:
         raise ValueError(f"{str(cell)[:30]!r} is too long, or not written like 0.3, 1e-5 or 1/3")
     else:
         return float(cell)
-    if value.numerator.bit_length() + value.denominator.bit_length() > 3 * _LONGEST_NUMERAL:
+    if value.numerator.bit_length() + value.denominator.bit_length() > 3 * _MAX_LENGTH:
         raise ValueError("an exact number has too many digits")
     nearest = float(value)
     if nearest == value:
@@ -73,7 +74,7 @@ def exact_number(cell: Any) -> Fraction | float:
 
 
 def exact_table(value: Any) -> Exact:
-    """``value`` as doubles if they lose nothing, and otherwise as an exact table."""
+    """Convert ``value`` to an array of doubles if that is exact, or else to an exact table."""
     plain = np.asarray(value)
     if plain.dtype.kind in "biuf" and plain.dtype.itemsize <= 8:
         doubles = np.asarray(plain, dtype=float)
@@ -89,23 +90,27 @@ def exact_table(value: Any) -> Exact:
 
 
 def if_rounded(table: Exact) -> Exact | None:
-    """``table`` if doubles cannot hold it."""
+    """Return ``table`` if it is an exact table, or None if it is an array of doubles."""
     return table if table.dtype == object else None
 
 
 def unrounded(doubles: Floats, exact: Exact | None) -> Exact:
-    """``doubles``, with each entry's exact value restored unless it has since been replaced."""
+    """Replace each of ``doubles`` by the exact number of which it is the rounding.
+
+    ``dataclasses.replace`` can change a problem's doubles and leave its exact table out of date.
+    So an exact number is used only where it still rounds to the double.
+    """
     if exact is None or exact.shape != doubles.shape:
         return doubles
     return np.where(exact.astype(float) == doubles, exact, doubles)
 
 
 def fractions(table: Exact) -> Exact:
-    """Every entry of a finite table as a ``Fraction``, so that arithmetic on it is exact."""
+    """Convert each number of a finite table to a ``Fraction``, so that arithmetic is exact."""
     listed = [Fraction(cell) for cell in table.ravel().tolist()]
     return np.array(listed, dtype=object).reshape(table.shape)
 
 
 def is_single(value: Any) -> bool:
-    """Whether ``value`` is held in single precision."""
+    """Tell whether ``value`` is held in single precision."""
     return bool(np.asarray(value).dtype == np.float32)

@@ -1,6 +1,8 @@
-"""Features as an operator, so that a wide or tall table need never be formed."""
+"""The table of points by features, behind an interface that does not need it to be in memory.
 
-from __future__ import annotations
+``DenseFeatures`` holds an ordinary array. Another subclass of ``Features`` can compute its columns
+on demand, as the species models do for hinge features. In this module ``rows`` selects points.
+"""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import ALL, Exact, Floats, Indices, Mask, Rows, blocks, frozen
+from hme_cvx.arrays import ALL, BLOCK_ENTRIES, Exact, Floats, Indices, Mask, Rows, blocks, frozen
 from hme_cvx.errors import InputError
 from hme_cvx.frames import as_frame
 from hme_cvx.problem.checks import MAX_MAGNITUDE, as_exact, distinct_names, refuse_where
@@ -16,7 +18,13 @@ from hme_cvx.problem.exact import fractions, is_single
 
 
 class Summary(NamedTuple):
-    """Each feature, less its origin, over all points and without weights. Shapes (n_features,)."""
+    """Statistics of each feature, less its origin, with every point counted equally.
+
+    Attributes
+    ----------
+    lowest, highest, mean, variance : ndarray of shape (n_features,)
+        The smallest value, the largest value, the mean and the variance.
+    """
 
     lowest: Floats
     highest: Floats
@@ -27,21 +35,24 @@ class Summary(NamedTuple):
 class Features(ABC):
     """A table of points by features.
 
-    Every method works on ``f - origin``. A feature far from zero would otherwise lose its digits
-    in the exponent; the densities do not depend on the origin.
+    ``columns``, ``scores`` and ``moments`` work on ``f - origin``. Subtracting a constant from a
+    feature does not change the densities, and it keeps a feature that is far from zero from losing
+    digits in the scores.
 
-    The table is what ``columns`` returns. The solvers also call ``scores`` and ``moments``, but the
-    certificate does its own sums, so a fault in those two cannot make a bound false.
+    A subclass sets ``shape`` and ``origin``, and defines those three methods. ``columns`` defines
+    the table. The solvers also call ``scores`` and ``moments``, but the certificate computes its
+    own sums from ``columns``, so a fault in those two cannot make a bound false. The one exception
+    is a subclass that defines ``moment_scales``.
 
     Attributes
     ----------
-    shape
+    shape : tuple of int
         (n_points, n_features).
-    origin
-        Shape (n_features,); zeros for features near zero.
-    exact
-        The table as given, shape (n_features, n_points), if doubles cannot hold it.
-        ``columns`` then returns the doubles nearest to ``exact - origin``.
+    origin : ndarray of shape (n_features,)
+        The constant that is subtracted from each feature. It is 0 for a feature near zero.
+    exact : ndarray of shape (n_features, n_points) or None
+        The table as it was given, if doubles cannot hold it. ``columns`` then returns the doubles
+        nearest to ``exact - origin``.
     """
 
     shape: tuple[int, int]
@@ -50,33 +61,42 @@ class Features(ABC):
 
     @abstractmethod
     def columns(self, chosen: Rows = ALL, rows: Rows = ALL) -> Floats:
-        """Chosen features at chosen points, shape (n_chosen, n_rows). Callers must not write."""
+        """Return the chosen features at the points ``rows``, shape (n_chosen, len(rows)).
+
+        The result may be a view of the table, so callers must not write to it.
+        """
 
     @abstractmethod
     def scores(self, coef: Floats, rows: slice = ALL) -> Floats:
-        """A new array ``coef @ f[rows].T``: (n, n_features) to (n, n_rows)."""
+        """Compute ``coef @ f[rows].T`` as a new array, with a column for each point in ``rows``.
+
+        ``coef`` has the shape (n, n_features), for any n.
+        """
 
     @abstractmethod
     def moments(self, masses: Floats, rows: slice = ALL) -> Floats:
-        """A new array ``masses @ f[rows]``: (n, n_rows) to (n, n_features)."""
+        """Compute ``masses @ f[rows]`` as a new array, of shape (n, n_features)."""
 
     def moment_scales(self) -> tuple[Floats, int] | None:
-        """A promise that lets the certificate call ``moments`` where the table is very large.
+        """Bound the rounding error of ``moments``, so that the certificate may call it.
+
+        The certificate uses this only for a very large table, and then trusts the bound.
 
         Returns
         -------
-            None for no promise. Otherwise a scale for each feature and a count k: over n points,
-            ``moments`` of non-negative masses errs by at most (n + k) 2⁻⁵³ × scale × their sum.
+        tuple of (ndarray, int) or None
+            A scale for each feature and a count k, or None if no bound is known. For non-negative
+            masses on n points, the error must be at most (n + k) × 2⁻⁵³ × scale × their sum.
         """
         return None
 
     @cached_property
     def single(self) -> Mask:
-        """Which features were given in single precision."""
+        """Whether each feature was given in single precision, shape (n_features,)."""
         return frozen(np.zeros(self.shape[1], dtype=bool))
 
     def as_given(self, chosen: Rows = ALL, rows: Rows = ALL) -> Exact:
-        """``columns`` with the origin added back and nothing rounded."""
+        """Return ``columns`` with the origin added back and nothing rounded."""
         if self.exact is not None:
             return self.exact[chosen][:, rows]
         values, origin = self.columns(chosen, rows), self.origin[chosen, None]
@@ -94,10 +114,10 @@ class Features(ABC):
 
     @cached_property
     def summary(self) -> Summary:
-        """Range, mean and variance. A constant feature's variance is exactly 0."""
+        """Each feature's extremes, mean and variance. A constant's variance is exactly 0."""
         n_points, n_features = self.shape
         result = np.empty((4, n_features))
-        step = max(1, (1 << 17) // n_points)
+        step = max(1, BLOCK_ENTRIES // n_points)
         for start in range(0, n_features, step):
             chosen = slice(start, start + step)
             values = self.columns(chosen)
@@ -110,24 +130,25 @@ class Features(ABC):
 
     @cached_property
     def ranges(self) -> Floats:
-        """Largest less smallest value of each feature; 0 for a constant one."""
+        """Each feature's largest value less its smallest, which is 0 for a constant feature."""
         return frozen(self.summary.highest - self.summary.lowest)
 
     @cached_property
     def units(self) -> Floats:
-        """``ranges``, but 1 for a constant feature, so that they can be divided by."""
+        """The same as ``ranges``, but 1 for a constant feature, so that it is safe to divide by."""
         return frozen(np.where(self.ranges > 0, self.ranges, 1.0))
 
     @cached_property
     def magnitudes(self) -> Floats:
-        """The largest size of each feature, measured from its origin."""
+        """The largest absolute value of each feature, measured from its origin."""
         return frozen(np.maximum(self.summary.highest, -self.summary.lowest))
 
     def sample_moments(self, records: tuple[Indices, ...]) -> tuple[Floats, Floats]:
-        """Mean (less the origin) and variance of each set of rows, each (n_sets, n_features).
+        """Compute the mean (less the origin) and the variance of each class's records.
 
-        Values are measured from each set's first record, so a feature that is constant over a
-        set has exactly that mean and exactly no variance. An empty set gives zeros.
+        Both have the shape (n_classes, n_features), and are 0 for a class without records. Values
+        are measured from the class's first record, so a feature that is constant over the records
+        has exactly that mean, and a variance of exactly 0.
         """
         n_features = self.shape[1]
         means, variances = np.zeros((2, len(records), n_features))
@@ -151,12 +172,22 @@ class Features(ABC):
         return self.shape[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        """The whole table in the user's units, shape (n_points, n_features)."""
+        """Return the whole table in the user's units, shape (n_points, n_features)."""
         return np.asarray(self.columns().T + self.origin, dtype=dtype)
 
 
 class DenseFeatures(Features):
-    """Features held as one array. A data frame's column names become the feature names."""
+    """Features that are held as one array.
+
+    Parameters
+    ----------
+    values : array_like or data frame of shape (n_points, n_features)
+        The table.
+    names : sequence of str, optional
+        The feature names. The default is a data frame's column names, or "f0", "f1" and so on.
+    single : bool or sequence of bool, optional
+        Whether each feature was rounded to single precision. By default, its dtype decides.
+    """
 
     def __init__(self, values: Any, names: Any = None, single: Any = None) -> None:
         given = as_exact("features", values)
@@ -174,7 +205,7 @@ class DenseFeatures(Features):
         if not np.maximum(highest, -lowest).max() <= MAX_MAGNITUDE:
             wrong = ~(np.abs(table) <= MAX_MAGNITUDE)
             refuse_where("features", table, wrong, f"finite and at most {MAX_MAGNITUDE:g} in size")
-        # Numbers within a factor of two subtract exactly, so this shift loses nothing.
+        # Shift a feature only if its values are within a factor of two, and so subtract exactly.
         self.origin = frozen(lowest * ((highest <= 2 * lowest) | (lowest >= 2 * highest)))
         self.exact = given.T.copy() if given.dtype == object else None
         if self.exact is not None:

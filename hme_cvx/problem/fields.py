@@ -1,4 +1,4 @@
-"""A problem as the fields of its file, which is also how the exact checker takes it."""
+"""Conversion of a problem to the fields of its file. The exact checker reads the same fields."""
 
 from typing import Any
 
@@ -8,9 +8,10 @@ from hme_cvx.problem.problem import Problem
 
 
 def as_fields(problem: Problem, points: bool = True) -> dict[str, Any]:
-    """All that a solver needs, with nothing rounded. A field that does not apply is left out.
+    """List everything that defines a problem, with nothing rounded.
 
-    Without ``points``, one point stands in for the sample space, which may be large.
+    A field that does not apply is left out. If ``points`` is False, so is the base measure, and the
+    features are those of the first point only. That avoids copying a large sample space.
     """
     base = None
     if problem.base is not None and points:

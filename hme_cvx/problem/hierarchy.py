@@ -1,16 +1,16 @@
-"""Which classes belong to which groups."""
-
-from __future__ import annotations
+"""The hierarchy of a problem, which says which classes belong to which groups."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from hme_cvx.arrays import Mask, frozen
+from hme_cvx.arrays import Mask, Name, frozen
 from hme_cvx.errors import InputError
-from hme_cvx.problem import checks
+from hme_cvx.problem.checks import MAX_GROUPS_BY_CLASSES, check_size, distinct_names
+
+Groups = Mapping[str, Iterable[Name]] | Mapping[int, Iterable[Name]] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +19,12 @@ class Hierarchy:
 
     Attributes
     ----------
-    classes
+    classes : tuple of str
         The class names.
-    groups
+    groups : tuple of str
         The group names.
-    membership
-        Shape (n_groups, n_classes), true where the class is in the group.
+    membership : ndarray of bool, shape (n_groups, n_classes)
+        True where the class is in the group.
     """
 
     classes: tuple[str, ...]
@@ -32,17 +32,13 @@ class Hierarchy:
     membership: Mask
 
     @classmethod
-    def from_groups(
-        cls, classes: tuple[str, ...], groups: Mapping[Any, Iterable[Any]] | None
-    ) -> Hierarchy:
-        """Build from a mapping of each group's name to its members' names."""
+    def from_groups(cls, classes: tuple[str, ...], groups: Groups) -> Self:
+        """Build a hierarchy from a mapping of each group's name to its members' names."""
         groups = {} if groups is None else groups
         if not isinstance(groups, Mapping):
             raise InputError("groups must map each group's name to a list of class names")
-        names = checks.distinct_names("groups", groups)
-        checks.check_size(
-            "groups × classes", len(names) * len(classes), checks.MAX_GROUPS_BY_CLASSES
-        )
+        names = distinct_names("groups", groups)
+        check_size("groups × classes", len(names) * len(classes), MAX_GROUPS_BY_CLASSES)
         position = {name: index for index, name in enumerate(classes)}
         membership = np.zeros((len(names), len(classes)), dtype=bool)
         for row, name, members in zip(membership, names, groups.values(), strict=True):
@@ -65,8 +61,8 @@ class Hierarchy:
             for group, row in zip(self.groups, self.membership, strict=True)
         }
 
-    def index(self, name: Any) -> int:
-        """The position of a class."""
+    def index(self, name: Name) -> int:
+        """Return the position of a class, or raise ``InputError`` if there is no such class."""
         if str(name) not in self.classes:
             raise InputError(f"name {name!r} is not one of the problem's classes")
         return self.classes.index(str(name))

@@ -1,35 +1,39 @@
-"""One hierarchical maxent problem: the data of the paper's P′ and Q′."""
+"""The ``Problem`` class, which holds the data of the paper's primal P′ and dual Q′."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
-from hme_cvx.arrays import Exact, Floats, Indices, Mask, frozen
+from hme_cvx.arrays import ByName, Exact, Floats, Indices, Mask, Name, Numbers, frozen
 from hme_cvx.display import Report, Shown, Table, first_names, first_rows
 from hme_cvx.errors import InputError
 from hme_cvx.problem import arguments, checks
 from hme_cvx.problem.base import Base
 from hme_cvx.problem.exact import Given, fractions, if_rounded, unrounded
 from hme_cvx.problem.features import Features
-from hme_cvx.problem.hierarchy import Hierarchy
+from hme_cvx.problem.hierarchy import Groups, Hierarchy
 from hme_cvx.widths import Rule, Statistics, safe, section6, theorem3
 
 Constraint = Literal["box", "gaussian", "ball", "ellipsoid"]
-Groups = Mapping[Any, Iterable[Any]] | None
+Samples = Mapping[str, Numbers] | Mapping[int, Numbers]
 
-FAR = 100  # times a feature's range
+FAR = 100  # a feature is far from zero if its origin is more than this many times its range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem(Shown):
-    """Build one with ``from_samples`` or ``from_means``. It never changes.
+    """A hierarchical maximum entropy problem. Build one with ``from_samples`` or ``from_means``.
 
-    A *row* is a class or a group; tables of rows list the classes first.
+    A problem never changes. ``with_widths`` and ``restricted`` return new ones.
+
+    A *row* is a class or a group. A table of rows lists the classes and then the groups, so
+    n_rows = n_classes + n_groups. A row's *residual* r is the fitted feature means less the
+    records' feature means.
 
     Any number may be given exactly, as a ``Fraction``, a ``Decimal`` or text such as ``"1/3"``.
     The attributes then hold the nearest doubles, but certificates and proofs are about the exact
@@ -37,30 +41,32 @@ class Problem(Shown):
 
     Attributes
     ----------
-    features
-        f. ``np.asarray(problem.features)`` has shape (n_points, n_features).
-    hierarchy
+    features : Features
+        The features f of every point. ``np.asarray(problem.features)`` has the shape
+        (n_points, n_features).
+    hierarchy : Hierarchy
         The classes and their groups.
-    means
-        a, each class's feature means, shape (n_classes, n_features).
-    variances
-        The records' variances (divisor m), the same shape; None if unknown.
-    counts
-        m, each class's number of records.
-    importance
-        c, positive and summing to 1.
-    widths
-        β for each row and feature, shape (n_classes + n_groups, n_features).
-    base
-        q0; None for the counting measure.
-    records
-        Each class's rows of ``features``; None if only means were given.
-    constraint
-        How the widths limit each row's residual r: ``"box"``, \\|r\\| ≤ β;
-        ``"ball"`` or ``"ellipsoid"``, ‖r / β‖₂ ≤ 1; ``"gaussian"``, no limit, but
-        c Σ r² / 2β joins the objective.
-    given
-        What rounding to doubles removed from these tables.
+    means : ndarray of shape (n_classes, n_features)
+        The feature means a of each class's records.
+    variances : ndarray of shape (n_classes, n_features) or None
+        The variances of each class's records, with divisor m, or None if they are unknown.
+    counts : ndarray of shape (n_classes,)
+        Each class's number of records, m.
+    importance : ndarray of shape (n_classes,)
+        The factor c of each class's term in the objective. These are positive and sum to 1.
+    widths : ndarray of shape (n_rows, n_features)
+        The width β of each constraint. It is infinite where there is no constraint.
+    base : Base or None
+        The base measure q0, or None if every point has the weight 1. ``np.asarray(problem.base)``
+        has the shape (n_classes, n_points).
+    records : tuple of ndarray or None
+        Each class's records, as the positions of points, or None if only means were given.
+    constraint : {"box", "gaussian", "ball", "ellipsoid"}
+        How the widths limit each row's residual. A box requires \\|r\\| ≤ β, and a ball or an
+        ellipsoid requires ‖r / β‖₂ ≤ 1. The Gaussian family adds c Σ r² / 2β to the objective
+        instead.
+    given : Given
+        The exact values that the tables above have rounded. Read them with ``as_given``.
     """
 
     features: Features
@@ -78,50 +84,78 @@ class Problem(Shown):
     @classmethod
     def from_samples(
         cls,
-        features: Any,
-        samples: Mapping[Any, Any],
+        features: Numbers | Features,
+        samples: Samples,
         *,
         groups: Groups = None,
         widths: Rule | None = None,
-        class_widths: Any = None,
-        group_widths: Any = None,
-        importance: Any = None,
-        base: Any = None,
+        class_widths: ByName | None = None,
+        group_widths: ByName | None = None,
+        importance: ByName | None = None,
+        base: ByName | None = None,
         constraint: Constraint = "box",
-        feature_names: Any = None,
+        feature_names: Iterable[Name] | None = None,
     ) -> Problem:
-        """A problem from each class's records.
+        """Build a problem from each class's records.
 
         Parameters
         ----------
-        features
-            An array or data frame of shape (n_points, n_features), or a ``Features``.
-        samples
-            Each class's rows of ``features``. Repeats count.
-        groups
+        features : array_like, data frame or Features, shape (n_points, n_features)
+            The features of every point.
+        samples : mapping from name to sequence of int
+            Each class's records, as row numbers of ``features`` that start from 0. A point that
+            is listed twice counts twice.
+        groups : mapping from name to sequence of names, optional
             Each group's classes. Groups may overlap.
-        widths
-            a rule from ``hme_cvx.widths``; ``safe(0.3)`` by default.
-        class_widths
-            In place of the rule: a number, a 2-D array of classes by features,
-            or a mapping from class to a number or a row. 0 makes an equality, and
-            infinity drops the constraint.
-        group_widths
-            The same for the groups.
-        importance
-            a positive number for each class, as a sequence or a mapping. It is
-            scaled to sum to 1. By default, the record counts.
-        base
-            non-negative weights on the points: one row, a row for each class, or a
-            mapping. A zero removes the point from that class's sample space.
-        constraint
-            ``"box"``, ``"gaussian"``, ``"ball"`` or ``"ellipsoid"``.
-        feature_names
-            Names for reports; a data frame's columns by default.
+        widths : callable, optional
+            A rule that computes the widths, such as those in ``hme_cvx.widths``. The default is
+            ``safe(0.3)``, but Gaussian and ball constraints have no default.
+        class_widths : float, array_like or mapping, optional
+            The classes' widths, in place of the rule's. Give one number, a 2-D array that
+            broadcasts to (n_classes, n_features), or a mapping from each class to one number or
+            to one for each feature. If ``widths`` is given too, a mapping may leave classes to
+            that rule. A width of 0 makes an equality, and infinity drops the constraint.
+        group_widths : float, array_like or mapping, optional
+            The groups' widths, in the same forms.
+        importance : array_like of shape (n_classes,) or mapping, optional
+            A positive number for each class, which multiplies its term in the objective. The
+            numbers are scaled to sum to 1. The default is the numbers of records.
+        base : array_like or mapping, optional
+            The base measure: non-negative weights of shape (n_points,) or (n_classes, n_points),
+            or a mapping from each class to its weights. A zero removes the point from that
+            class's sample space. By default every weight is 1.
+        constraint : {"box", "gaussian", "ball", "ellipsoid"}, default "box"
+            How the widths limit the residuals, as described under ``Problem``.
+        feature_names : sequence of str, optional
+            The features' names. The default is a data frame's column names, or else "f0", "f1"
+            and so on.
+
+        Returns
+        -------
+        Problem
+            The problem. It is always feasible, since the records meet its constraints.
+
+        Raises
+        ------
+        InputError
+            If an argument is wrong, or the problem is too large.
+
+        Examples
+        --------
+        >>> from hme_cvx import Problem
+        >>> problem = Problem.from_samples(
+        ...     [[0.0], [1.0], [2.0], [3.0]],
+        ...     {"wren": [0, 1], "owl": [1, 2, 3]},
+        ...     groups={"birds": ["wren", "owl"]},
+        ... )
+        >>> problem.means.tolist()
+        [[0.5], [2.0]]
+        >>> problem.widths.shape  # two classes and one group, by one feature
+        (3, 1)
         """
         table = arguments.read_features(features, feature_names)
         classes, records = arguments.read_samples(samples, len(table))
-        hierarchy = _hierarchy_within_limits(table, classes, groups)
+        hierarchy = _checked_hierarchy(table, classes, groups)
         counts = frozen(np.array([len(rows) for rows in records], dtype=float))
         if not counts.any():
             raise InputError("samples holds no records")
@@ -144,48 +178,85 @@ class Problem(Shown):
     @classmethod
     def from_means(
         cls,
-        features: Any,
-        means: Any,
+        features: Numbers | Features,
+        means: ByName,
         *,
-        counts: Any = None,
-        variances: Any = None,
+        counts: ByName | None = None,
+        variances: ByName | None = None,
         groups: Groups = None,
         widths: Rule | None = None,
-        class_widths: Any = None,
-        group_widths: Any = None,
-        importance: Any = None,
-        base: Any = None,
+        class_widths: ByName | None = None,
+        group_widths: ByName | None = None,
+        importance: ByName | None = None,
+        base: ByName | None = None,
         constraint: Constraint = "box",
-        feature_names: Any = None,
+        feature_names: Iterable[Name] | None = None,
     ) -> Problem:
-        """A problem from given feature means, which may be infeasible.
+        """Build a problem from given feature means, without records.
+
+        It may be that no densities have such means. ``solve`` then raises ``InfeasibleError``.
 
         Parameters
         ----------
-        means
-            a mapping from class to its means, or an array (n_classes, n_features) whose
-            classes take their names from ``counts``, or else are "0", "1" and so on.
-        counts
-            Each class's number of records, which sets its share of its groups: a
-            sequence, a mapping, or one number for all. 1 by default.
-        variances
-            Like ``means``; the safe and section 6 rules need them.
+        features : array_like, data frame or Features, shape (n_points, n_features)
+            The features of every point.
+        means : mapping, data frame or array_like of shape (n_classes, n_features)
+            Each class's feature means. The class names are a mapping's keys or a pandas frame's
+            index. Without those, they are the names in ``counts``, or else "0", "1" and so on.
+        counts : float, array_like of shape (n_classes,) or mapping, optional
+            Each class's number of records, which sets its share of its groups and its default
+            importance. One number applies to every class. The default is 1.
+        variances : mapping, data frame or array_like of shape (n_classes, n_features), optional
+            The variances of each class's records, with divisor m. The rules ``safe`` and
+            ``section6`` need them, so without them pass the widths or another rule.
+        groups : mapping from name to sequence of names, optional
+            Each group's classes. Groups may overlap.
+        widths : callable, optional
+            A rule that computes the widths, as for ``from_samples``.
+        class_widths, group_widths : float, array_like or mapping, optional
+            Widths in place of the rule's, as for ``from_samples``.
+        importance : array_like of shape (n_classes,) or mapping, optional
+            A positive number for each class, as for ``from_samples``.
+        base : array_like or mapping, optional
+            The base measure, as for ``from_samples``.
+        constraint : {"box", "gaussian", "ball", "ellipsoid"}, default "box"
+            How the widths limit the residuals, as described under ``Problem``.
+        feature_names : sequence of str, optional
+            The features' names, as for ``from_samples``.
 
-        The other arguments are those of ``from_samples``.
+        Returns
+        -------
+        Problem
+            The problem, whose ``records`` is None.
+
+        Raises
+        ------
+        InputError
+            If an argument is wrong, or the problem is too large.
+
+        Examples
+        --------
+        A die whose mean is within 0.1 of 4.5:
+
+        >>> from hme_cvx import Problem
+        >>> faces = [[1], [2], [3], [4], [5], [6]]
+        >>> problem = Problem.from_means(faces, {"die": [4.5]}, class_widths=0.1)
+        >>> problem.classes, problem.n_points
+        (('die',), 6)
         """
         table = arguments.read_features(features, feature_names)
         classes, given, single = arguments.read_means(means, table.names, counts)
-        hierarchy = _hierarchy_within_limits(table, classes, groups)
+        hierarchy = _checked_hierarchy(table, classes, groups)
         counts = arguments.read_counts(counts, classes)
         if variances is not None:
-            variances = checks.by_labels("variances", variances, classes, table.names)
-            variances = checks.numbers("variances", variances, given.shape, nonnegative=True)
+            in_order = checks.by_labels("variances", variances, classes, table.names)
+            variances = frozen(checks.numbers("variances", in_order, given.shape, nonnegative=True))
         importance = arguments.read_importance(importance, classes, counts)
         return cls(
             table,
             hierarchy,
             frozen(given.astype(float)),
-            None if variances is None else frozen(variances),
+            variances,
             frozen(counts.astype(float)),
             arguments.normalised(importance),
             np.empty(0),
@@ -196,9 +267,35 @@ class Problem(Shown):
         ).with_widths(widths, class_widths=class_widths, group_widths=group_widths)
 
     def with_widths(
-        self, widths: Rule | None = None, *, class_widths: Any = None, group_widths: Any = None
+        self,
+        widths: Rule | None = None,
+        *,
+        class_widths: ByName | None = None,
+        group_widths: ByName | None = None,
     ) -> Problem:
-        """The same data with other widths, given as to ``from_samples``."""
+        """Return the same problem with other widths.
+
+        The present widths are not kept. Any that are not given come from the rule.
+
+        Parameters
+        ----------
+        widths : callable, optional
+            A rule that computes the widths. The default is ``safe(0.3)``, but Gaussian and ball
+            constraints have no default.
+        class_widths, group_widths : float, array_like or mapping, optional
+            Widths in place of the rule's, in the forms that ``from_samples`` takes.
+
+        Returns
+        -------
+        Problem
+            A new problem, which shares its other data with this one. A class or group that has
+            no records gets infinite widths.
+
+        Raises
+        ------
+        InputError
+            If the widths are wrong, or the rule needs variances that the problem lacks.
+        """
         if not isinstance(self.constraint, str) or self.constraint not in _CONSTRAINTS:
             raise InputError(f"constraint must be one of {_CONSTRAINTS}, not {self.constraint!r}")
         if widths is not None and (not callable(widths) or widths in _RULE_MAKERS):
@@ -206,7 +303,9 @@ class Problem(Shown):
                 "widths must be a rule such as hme_cvx.widths.safe(0.3); "
                 "give numbers as class_widths= and group_widths="
             )
-        by_rule = cache(partial(self._apply, widths))  # a rule that is not needed may not apply
+        by_rule = cache(
+            partial(self._widths_by_rule, widths)
+        )  # run only if needed, as it may raise
         n, has_rule = self.n_classes, widths is not None
         read = partial(arguments.read_widths, features=self.feature_names, rule_fills_gaps=has_rule)
         own = read("class_widths", class_widths, self.classes, by_rule=lambda: by_rule()[:n])
@@ -224,18 +323,53 @@ class Problem(Shown):
         return result
 
     def restricted(self, support: Mask) -> Problem:
-        """The same problem on a smaller space for each class; shape (n_classes, n_points)."""
+        """Return the same problem with a smaller sample space for each class.
+
+        Parameters
+        ----------
+        support : ndarray of bool, shape (n_classes, n_points)
+            True at the points that each class keeps. These should include its records, which is
+            not checked.
+
+        Returns
+        -------
+        Problem
+            A new problem, whose base measure is 0 outside ``support``.
+
+        Raises
+        ------
+        InputError
+            If a class would have no points left.
+        """
         measure = support * (1.0 if self.base is None else self.base.as_given()[self.base.row_of])
         return replace(self, base=Base.build(measure, self.classes, self.n_points))
 
     def sample_space(self) -> Mask:
-        """Which points each class may use, shape (n_classes, n_points). Callers must not write."""
+        """Find the points that each class may use.
+
+        Returns
+        -------
+        ndarray of bool, shape (n_classes, n_points)
+            True where the base measure is positive. The array may be read-only.
+        """
         if self.base is None:
             return np.broadcast_to(True, (self.n_classes, self.n_points))
         return (self.base.weights > 0)[self.base.row_of]
 
     def as_given(self, name: Literal["means", "counts", "importance", "widths"]) -> Exact:
-        """One of the tables with nothing rounded. The importance may not sum to 1."""
+        """Return one of the problem's tables with nothing rounded.
+
+        Parameters
+        ----------
+        name : {"means", "counts", "importance", "widths"}
+            The attribute to return.
+
+        Returns
+        -------
+        ndarray
+            An array of that attribute's shape. It holds doubles, or else floats and ``Fraction``
+            objects. The importance has exactly the given proportions, but may not sum to 1.
+        """
         if name != "importance":
             return unrounded(getattr(self, name), getattr(self.given, name))
         given = self.given.importance
@@ -244,7 +378,8 @@ class Problem(Shown):
         ratios = fractions(given) / fractions(self.importance)
         return self.importance if (ratios == ratios[0]).all() else given
 
-    def _apply(self, rule: Rule | None) -> Floats:
+    def _widths_by_rule(self, rule: Rule | None) -> Floats:
+        """Run a width rule, or the default one, and check what it returns."""
         if rule is None and self.constraint in ("gaussian", "ball"):
             raise InputError(
                 f"constraint {self.constraint!r} has no default rule: "
@@ -256,13 +391,13 @@ class Problem(Shown):
 
     @property
     def statistics(self) -> Statistics:
-        """What width rules see."""
+        """The statistics of each class's and each group's records, which a width rule takes."""
         means, variances = [self.means], [self.variances]
         for shares in self.shares:
             members = shares.nonzero()[0]
-            if not len(members):  # a group without records, whose widths are never used
+            if not len(members):  # the group has no records, so its widths will be infinite
                 members = np.zeros(1, dtype=np.intp)
-            # Measured from one member, a value that all members share stays exact.
+            # Average the differences from one member, so that a mean common to all stays exact.
             offsets = self.means[members] - self.means[members[0]]
             shift = shares[members] @ offsets
             means.append(self.means[members[:1]] + shift)
@@ -289,37 +424,46 @@ class Problem(Shown):
 
     @property
     def feature_names(self) -> tuple[str, ...]:
+        """The feature names, in the order of every table."""
         return self.features.names
 
     @property
     def n_points(self) -> int:
+        """The number of points, including any at which the base measure is 0."""
         return self.features.shape[0]
 
     @property
     def n_features(self) -> int:
+        """The number of features."""
         return self.features.shape[1]
 
     @property
     def n_classes(self) -> int:
+        """The number of classes."""
         return len(self.hierarchy.classes)
 
     @property
     def n_groups(self) -> int:
+        """The number of groups."""
         return len(self.hierarchy.groups)
 
     @property
     def class_widths(self) -> Floats:
-        """β_y, shape (n_classes, n_features)."""
+        """The classes' widths β_y, shape (n_classes, n_features)."""
         return self.widths[: self.n_classes]
 
     @property
     def group_widths(self) -> Floats:
-        """β_k, shape (n_groups, n_features)."""
+        """The groups' widths β_k, shape (n_groups, n_features)."""
         return self.widths[self.n_classes :]
 
     @cached_property
     def centred_means(self) -> Floats:
-        """``means`` less the features' origin, with the digits that a far origin rounds away."""
+        """The means less ``features.origin``, shape (n_classes, n_features).
+
+        If a feature is far from zero, rounding has cost ``means`` some digits. These are then
+        computed again from the records, if there are any.
+        """
         origin = self.features.origin
         if self.records is not None and origin.any():
             ranges = self.features.ranges
@@ -329,25 +473,25 @@ class Problem(Shown):
 
     @cached_property
     def row_counts(self) -> Floats:
-        """m for each class, then each group."""
+        """The number of records m of each class and then each group, shape (n_rows,)."""
         return frozen(np.concatenate([self.counts, self.hierarchy.membership @ self.counts]))
 
     @cached_property
     def row_importance(self) -> Floats:
-        """c for each class, then each group."""
+        """The importance c of each class and then each group, shape (n_rows,)."""
         groups = self.hierarchy.membership @ self.importance
         return frozen(np.concatenate([self.importance, groups]))
 
     @property
     def group_importance(self) -> Floats:
-        """c(k), the sum of the members' importance."""
+        """Each group's importance c(k), which is the sum of its members', shape (n_groups,)."""
         return self.row_importance[self.n_classes :]
 
     @cached_property
     def shares(self) -> Floats:
-        """W: π̃(y|k), each class's share of each group's records, (n_groups, n_classes).
+        """Each class's share π̃(y|k) of each group's records, shape (n_groups, n_classes).
 
-        Shares follow the counts, whatever the importance.
+        The shares depend only on the counts, and not on the importance.
         """
         totals = self.row_counts[self.n_classes :, None]
         return frozen(self.hierarchy.membership * self.counts / np.where(totals > 0, totals, 1.0))
@@ -375,9 +519,8 @@ _CONSTRAINTS = get_args(Constraint)
 _RULE_MAKERS: tuple[object, ...] = (safe, section6, theorem3)
 
 
-def _hierarchy_within_limits(
-    features: Features, classes: tuple[str, ...], groups: Groups
-) -> Hierarchy:
+def _checked_hierarchy(features: Features, classes: tuple[str, ...], groups: Groups) -> Hierarchy:
+    """Build the hierarchy, and refuse a problem whose tables would be too large."""
     n_points, n_features = features.shape
     checks.check_size("points × classes", n_points * len(classes), checks.MAX_POINTS_BY_CLASSES)
     hierarchy = Hierarchy.from_groups(classes, groups)

@@ -1,4 +1,8 @@
-"""The paper's guarantees and hierarchical prior, and the lecture's plain maxent."""
+"""The theory as functions that can be run on any problem.
+
+It covers the guarantees of the paper's section 4, the hierarchical prior of its section 5, and the
+plain maximum entropy of Schapire's lecture. RE(p ‖ q) is the relative entropy Σ p ln(p / q).
+"""
 
 from hme_cvx.theory.guarantees import (
     GroupComparison,
@@ -10,8 +14,7 @@ from hme_cvx.theory.guarantees import (
     tightest_bound,
 )
 from hme_cvx.theory.lecture import Descriptions, class_probabilities, maxent, three_descriptions
-from hme_cvx.theory.prior import log_posterior, node_coef, prior_alpha, problem_from_prior
-from hme_cvx.theory.tree import parents
+from hme_cvx.theory.prior import log_posterior, node_coef, parents, prior_alpha, problem_from_prior
 
 __all__ = [
     "Descriptions",

@@ -1,15 +1,19 @@
-"""Plain maxent, as in Schapire's lecture: one density, and constraints that are equalities."""
+"""Plain maximum entropy, as in Schapire's lecture (Princeton COS 511, lecture 18, 2008).
+
+``maxent`` fits one density whose constraints are equalities, and ``three_descriptions`` tests the
+lecture's duality theorem. ``class_probabilities`` applies Bayes' rule to any solution.
+"""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import ByName, Floats, Numbers
 from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
-from hme_cvx.problem.checks import require
 from hme_cvx.problem.densities import read_densities
 from hme_cvx.problem.exact import is_single
 from hme_cvx.solution import Solution
@@ -19,56 +23,87 @@ CLASS_NAME = "p"
 
 
 def maxent(
-    features: Any,
-    means: Any = None,
+    features: Numbers,
+    means: Numbers | None = None,
     *,
-    samples: Any = None,
-    base: Any = None,
+    samples: Numbers | None = None,
+    base: Numbers | None = None,
     method: Method | None = None,
     tol: float = 1e-9,
 ) -> Solution:
-    """The density of most entropy with the given feature means. It is ``densities[0]``.
-
-    ``maxent([1, 2, 3, 4, 5, 6], 4.5)`` is a die, and ``maxent([0, 1], samples=[1, 1, 0])`` a coin.
+    """Find the density of most entropy that has the given feature means.
 
     Parameters
     ----------
-    features
-        Shape (n_points, n_features), or (n_points,) for one feature.
-    means
-        Each feature's mean. Give this or ``samples``.
-    samples
-        Rows of ``features`` whose means are to be matched. Repeats count.
-    base
-        Weights q0 on the points; the density then has the least relative entropy to them.
+    features : array_like or data frame of shape (n_points, n_features)
+        The features of every point. A single feature may have the shape (n_points,).
+    means : float or array_like of shape (n_features,), optional
+        The mean that each feature must have. Give either this or ``samples``.
+    samples : sequence of int, optional
+        Records whose feature means are to be matched, as row numbers of ``features`` that start
+        from 0. A point that is listed twice counts twice.
+    base : array_like of shape (n_points,), optional
+        The base measure q0, as non-negative weights. The density then minimises Σ p ln(p / q0).
+    method : {"newton", "primal", "dual", "sequential"}, optional
+        The method, as for ``solve``.
+    tol : float, default 1e-9
+        The largest gap to accept, as for ``solve``.
+
+    Returns
+    -------
+    Solution
+        A solution with one class, named "p". The density is ``densities[0]``, and its coefficients
+        are ``coef[0]``.
+
+    Raises
+    ------
+    InputError
+        If an argument is wrong, or not exactly one of ``means`` and ``samples`` is given.
+    InfeasibleError
+        If no density has these means.
+    ConvergenceError
+        If no answer could be certified to within ``tol``.
+
+    Examples
+    --------
+    A die whose mean is 4.5, and a coin that showed heads in three of four tosses:
+
+    >>> from hme_cvx import maxent
+    >>> maxent([1, 2, 3, 4, 5, 6], means=4.5).densities[0].round(2).tolist()
+    [0.05, 0.08, 0.11, 0.17, 0.24, 0.35]
+    >>> maxent([0, 1], samples=[1, 1, 0, 1]).densities[0].round(2).tolist()
+    [0.25, 0.75]
     """
-    if (means is None) == (samples is None):
+    data = samples if means is None else means
+    if data is None or (means is not None and samples is not None):
         raise InputError("maxent needs either means or samples, and not both")
     table = checks.as_exact("features", features)
     if table.ndim == 1:
         features = table[:, None].astype(np.float32 if is_single(features) else table.dtype)
-    build, data = (Problem.from_samples, samples) if means is None else (Problem.from_means, means)
+    build = Problem.from_samples if means is None else Problem.from_means
     return solve(build(features, {CLASS_NAME: data}, class_widths=0, base=base), method, tol=tol)
 
 
 @dataclass(frozen=True)
 class Descriptions:
-    """The lecture's three descriptions of the optimum. Its theorem says: all or none.
+    """How nearly a density fits each of the lecture's three descriptions of the optimum.
 
-    P is the set of densities with the given means, and Q the Gibbs densities with their limits.
+    Here P is the set of densities that have the given means, and Q is the set of Gibbs densities
+    and their limits. The lecture's theorem says that a density fits all three descriptions or none.
+    This object is true if the density fits all three.
 
     Attributes
     ----------
-    violation
-        The distance from P: the largest error of a mean, over its feature's range.
-    gibbs_divergence
-        The distance from Q: the least relative entropy to a member.
-    entropy_shortfall
-        The most entropy in P, less the density's.
-    likelihood_shortfall
-        The most mean log likelihood in Q, less the density's. Without
-        records, only members of Q have a likelihood, so its nearest member's is used.
-    tol
+    violation : float
+        The distance from P: the largest error in a mean, as a fraction of its feature's range.
+    gibbs_divergence : float
+        The distance from Q: the least relative entropy from the density to a member of Q.
+    entropy_shortfall : float
+        The largest entropy in P, less the density's entropy.
+    likelihood_shortfall : float
+        The largest mean log likelihood in Q, less the density's. If the problem has no records,
+        only members of Q have a likelihood, so that of the nearest member is used.
+    tol : float
         How large each of these may be and still count as 0.
     """
 
@@ -80,40 +115,62 @@ class Descriptions:
 
     @property
     def has_most_entropy(self) -> bool:
-        """1: it is in P, and nothing in P has more entropy."""
+        """Whether the density is in P, and no member of P has more entropy."""
         return max(self.violation, self.entropy_shortfall) <= self.tol
 
     @property
     def has_most_likelihood(self) -> bool:
-        """2: it is in Q, and nothing in Q has more likelihood."""
+        """Whether the density is in Q, and no member of Q has more likelihood."""
         return max(self.gibbs_divergence, self.likelihood_shortfall) <= self.tol
 
     @property
     def is_in_both(self) -> bool:
-        """3: it is in P and in Q."""
+        """Whether the density is in both P and Q."""
         return max(self.violation, self.gibbs_divergence) <= self.tol
 
     def __bool__(self) -> bool:
         return self.has_most_entropy and self.has_most_likelihood and self.is_in_both
 
 
-def three_descriptions(problem: Problem, densities: Any, *, tol: float = 1e-4) -> Descriptions:
-    """Test any densities against each description, for a problem whose widths are all 0.
+def three_descriptions(problem: Problem, densities: ByName, *, tol: float = 1e-4) -> Descriptions:
+    """Test any densities against each of the lecture's three descriptions of the optimum.
 
-    Likelihood is flat at its peak, so the second description notices an error only once it is
-    about √tol.
+    The likelihood is flat at its maximum, so the test of most likelihood notices an error in the
+    densities only once that error is about √tol.
+
+    Parameters
+    ----------
+    problem : Problem
+        A problem whose widths are all 0.
+    densities : array_like of shape (n_classes, n_points) or mapping
+        The densities to test.
+    tol : float, default 1e-4
+        How large a distance or a shortfall may be and still count as 0.
+
+    Returns
+    -------
+    Descriptions
+        The three verdicts, and the measurements behind them.
+
+    Raises
+    ------
+    InputError
+        If a width is not 0, a density is not a distribution, or ``tol`` is not positive.
+    InfeasibleError
+        If no densities have the problem's means.
+    ConvergenceError
+        If the optimum, or the nearest Gibbs densities, cannot be certified.
     """
     p = read_densities(problem, "densities", densities)
     if problem.widths.any():
         raise InputError("problem must have all widths 0: the three descriptions are of equalities")
-    if not checks.numbers("tol", tol, ()) > 0:
-        raise InputError(f"tol must be a positive number, not {tol!r}")
+    tol = checks.checked_tol(tol)
     c, units = problem.importance, problem.features.units
     optimum, own = solve(problem, tol=1e-9), with_means_of(problem, p)
     divergence = float(c @ expected_log(problem, p, p))
     nearest = solve(own, tol=1e-9)
     if problem.records is None:
-        # To a member of Q, every density in P is as likely as records with those means would be.
+        # A Gibbs density's likelihood depends only on the means, so the optimum can act as records.
         likelihoods = expected_log(problem, optimum.densities, nearest.densities)
     else:
         counted = [np.bincount(rows, minlength=problem.n_points) for rows in problem.records]
@@ -127,23 +184,36 @@ def three_descriptions(problem: Problem, densities: Any, *, tol: float = 1e-4) -
     )
 
 
-def class_probabilities(solution: Solution, prior: Any = None) -> Floats:
-    """p(y | x) by Bayes' rule, shape (n_classes, n_points); NaN at a point that no class uses.
+def class_probabilities(solution: Solution, prior: ByName | None = None) -> Floats:
+    """Turn the densities p(x | y) into the probabilities p(y | x) of the classes, by Bayes' rule.
 
     Parameters
     ----------
-    prior
-        p(y), as a sequence or a mapping, scaled to sum to 1. By default the importance,
-        which is each class's share of the records unless it was given.
+    solution : Solution
+        The fitted densities.
+    prior : array_like of shape (n_classes,) or mapping, optional
+        The prior p(y), which need not sum to 1. The default is the problem's importance, which by
+        default is each class's fraction of the records.
+
+    Returns
+    -------
+    ndarray of shape (n_classes, n_points)
+        The probabilities, which sum to 1 at each point. They are NaN at a point that is outside
+        the support of every class with a positive prior.
+
+    Raises
+    ------
+    InputError
+        If ``prior`` is not a non-negative number for each class, or is 0 for all of them.
     """
-    require("solution", solution, Solution)
+    checks.require("solution", solution, Solution)
     problem = solution.problem
     prior = problem.importance if prior is None else prior
-    chances = checks.each_class("prior", prior, problem.classes)
-    if not chances.any():
+    priors = checks.each_class("prior", prior, problem.classes)
+    if not priors.any():
         raise InputError("prior must be positive for at least one class")
-    # In logarithms, so that a point where every density underflows still has an answer.
+    # Work in logarithms, so that a point where every density underflows still has an answer.
     logs = np.where(solution.support, gibbs_scores(problem, solution.coef), -np.inf)
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs += (np.log(chances) - np.logaddexp.reduce(logs, axis=1))[:, None]
+        logs += (np.log(priors) - np.logaddexp.reduce(logs, axis=1))[:, None]
         return np.exp(logs - np.logaddexp.reduce(logs, axis=0))  # type: ignore[no-any-return]
