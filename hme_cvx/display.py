@@ -1,4 +1,7 @@
-"""Short labelled tables, with which objects and commands show their results as text or HTML."""
+"""Short labelled tables, with which objects and commands show their results as text or HTML.
+
+A class that inherits from ``Shown`` defines ``_report``, and so gets both of these forms.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,20 +17,20 @@ MOST_COLUMNS = 4
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of text.
+    """A table of text, which can be written for a terminal or as HTML.
 
     Attributes
     ----------
-    rows
-        The cells.
-    header
-        The columns' labels; empty for a list of facts.
-    caption
-        a line above the table.
-    text_columns
-        How many columns are set left. The rest hold numbers, and are set right.
-    left_out
-        How many more rows there would have been.
+    rows : sequence of sequences of str
+        The cells, row by row.
+    header : sequence of str
+        The columns' labels. If it is empty, the table has no header.
+    caption : str
+        A line to show above the table.
+    text_columns : int
+        How many leading columns are aligned left. The rest hold numbers, and are aligned right.
+    left_out : int
+        How many rows were left out to keep the table short. A last line reports this number.
     """
 
     rows: Sequence[Sequence[str]]
@@ -37,8 +40,15 @@ class Table:
     left_out: int = 0
 
     def as_text(self) -> str:
+        """Write the table for a terminal.
+
+        Returns
+        -------
+        str
+            The caption, the header and the rows, with the columns aligned by spaces.
+        """
         rows = [self.header, *self.rows] if self.header else self.rows
-        widths = [max(map(_breadth, column)) for column in zip(*rows, strict=True)]
+        widths = [max(map(_text_width, column)) for column in zip(*rows, strict=True)]
         lines = [self.caption] if self.caption else []
         for row in rows:
             cells = (self._padded(cell, index, widths[index]) for index, cell in enumerate(row))
@@ -48,6 +58,13 @@ class Table:
         return "\n".join(lines)
 
     def as_html(self) -> str:
+        """Write the table as HTML.
+
+        Returns
+        -------
+        str
+            A fragment of HTML, in which all text is escaped.
+        """
         caption = _paragraph(self.caption) if self.caption else ""
         head = f"<thead>{self._html_row(self.header, 'th')}</thead>" if self.header else ""
         body = "".join(self._html_row(row, "td") for row in self.rows)
@@ -56,8 +73,8 @@ class Table:
         return caption + (table if self.rows else "") + more
 
     def _padded(self, cell: str, column: int, width: int) -> str:
-        room = " " * (width - _breadth(cell))
-        return cell + room if column < self.text_columns else room + cell
+        padding = " " * (width - _text_width(cell))
+        return cell + padding if column < self.text_columns else padding + cell
 
     def _html_row(self, row: Sequence[str], tag: str) -> str:
         sides = ["left"] * self.text_columns + ["right"] * len(row)
@@ -70,7 +87,15 @@ class Table:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """A title and its tables. It shows as text in a terminal, and as HTML in Jupyter."""
+    """A title and its tables. It shows as text in a terminal, and as HTML in Jupyter.
+
+    Attributes
+    ----------
+    title : str
+        The first line.
+    tables : sequence of Table
+        The tables, in the order in which they are shown.
+    """
 
     title: str
     tables: Sequence[Table]
@@ -97,12 +122,15 @@ class Shown(ABC):
 
 
 def signed(value: float) -> str:
-    """Four digits and a sign, or a bare 0."""
+    """Format a number with its sign and four significant digits, or as a plain 0."""
     return f"{value:+.4g}" if value else "0"
 
 
 def first_rows(classes: Sequence[str], groups: Sequence[str]) -> dict[int, tuple[str, str]]:
-    """Label the first few classes and the first few groups, by their row in a problem's tables."""
+    """Choose the first few classes and groups to show.
+
+    The result maps each one's row in a problem's tables to its kind and its shortened name.
+    """
     n_groups = min(len(groups), max(MOST_ROWS // 3, MOST_ROWS - len(classes)))
     labels = [("class", pair) for pair in enumerate(classes[: MOST_ROWS - n_groups])]
     labels += [("group", pair) for pair in enumerate(groups[:n_groups], len(classes))]
@@ -120,10 +148,14 @@ def _paragraph(text: str) -> str:
 
 
 def _html(text: str) -> str:
-    # Jupyter reads what lies between two dollar signs as mathematics, unless an element parts them.
+    """Escape text for HTML, and keep Jupyter from typesetting any of it as mathematics.
+
+    Jupyter looks for pairs of delimiters such as ``$``, but not across the edge of an element. So
+    each dollar sign and backslash goes in an element of its own.
+    """
     return escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 
-def _breadth(text: str) -> int:
-    """The columns that ``text`` fills in a terminal."""
+def _text_width(text: str) -> int:
+    """Count the columns that ``text`` fills in a terminal."""
     return sum(1 + (east_asian_width(char) in "WF") for char in text if not combining(char))

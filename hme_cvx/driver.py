@@ -1,4 +1,31 @@
-"""One driver above every method: run it, certify what it finds, and return or raise."""
+"""``solve``, which runs a method, has its answers certified, and returns or raises.
+
+A solve has three stages.
+
+1. If the optimum may be a limit, linear programs find its support, and the problem is restricted to
+   that support (facial reduction). They also detect given means that are infeasible.
+2. The method proposes answers. For each, ``hme_cvx.witness`` searches for the evidence of a lower
+   and an upper bound, and ``hme_cvx.certificate`` checks it. The first answer whose gap is within
+   the tolerance is returned.
+3. If double precision is not enough and the problem is small, ``hme_cvx.extended`` takes over.
+
+``hme_cvx.problem`` defines the terms that are used here.
+
+How to add a method
+-------------------
+1. Write a generator ``iterate(problem, request)`` that takes a ``Problem`` and a ``Request``, and
+   yields an ``Answer`` whenever it has one that may pass. The last two classes are in
+   ``hme_cvx.problem.answer``, and ``hme_cvx.solvers.sequential`` is an example.
+2. Add its name to ``Method``, from which the command line also takes its choices.
+3. Return the generator function from ``_load``.
+
+A method does not decide whether it has succeeded. The driver stops asking for answers once one is
+certified. A method that has nothing more to try returns, or raises ``ConvergenceError`` to say why.
+It raises ``StalledError`` if more digits might help, and ``InputError`` for a family of constraints
+that it does not take. It need not handle limits, because the first stage removes them.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,7 +53,7 @@ from hme_cvx.witness.search import best_certificate
 Method = Literal["newton", "primal", "dual", "sequential"]
 Iterate = Callable[[Problem, Request], Iterator[Answer]]
 
-REPAIRS = 3  # of Newton's answers to a small problem, after which more digits are quicker
+MAX_REPAIRS = 3  # for Newton's answers to a small problem, before extended precision takes over
 
 
 def solve(
@@ -41,35 +68,60 @@ def solve(
 ) -> Solution:
     """Solve a problem, and prove that the answer is within ``tol`` of the optimum.
 
-    If double precision is not enough for a small problem, the default method and ``"newton"`` go
-    on in extended precision. The solution then has an exact ``proof``.
+    If a method stalls on a small problem because double precision is not enough, the solve goes on
+    in extended precision. The solution then has an exact ``proof``, and its ``method`` is
+    ``"newton"``.
 
     Parameters
     ----------
-    method
-        ``"newton"``, the fast solver; ``"primal"`` or ``"dual"``, P′ or Q′ in cvxpy; or
-        ``"sequential"``, the paper's algorithm. The default is ``"newton"``, or ``"primal"``
-        for ball and ellipsoid constraints.
-    tol
-        The largest gap to accept.
-    max_iter
-        The most steps to take; each method has its own default.
-    start
-        a solution with the same classes, groups and features, to start from.
-    record
-        Keep true bounds for every step in ``Solution.history``. This is slower.
-    progress
-        Called now and then with the step count and an estimate of the gap.
+    problem : Problem
+        The problem to solve.
+    method : {"newton", "primal", "dual", "sequential"}, optional
+        ``"newton"`` is the fast solver, for box and Gaussian constraints. ``"primal"`` and
+        ``"dual"`` solve P′ and Q′ in cvxpy, for any constraints. ``"sequential"`` is the paper's
+        algorithm, for box constraints. The default is ``"newton"``, or ``"primal"`` for ball and
+        ellipsoid constraints.
+    tol : float, default 1e-8
+        The largest gap to accept between the upper and lower bounds on the optimal value.
+    max_iter : int, optional
+        The most steps to take. Each method has its own default.
+    start : Solution, optional
+        A solution with the same classes, groups and features, to start from. The cvxpy methods
+        ignore it.
+    record : bool, default False
+        Whether to keep true bounds for every step in ``Solution.history``, which is slower. The
+        cvxpy methods record only their final answers.
+    progress : callable, optional
+        A function that is called now and then with the step count and an estimate of the gap. The
+        cvxpy methods never call it.
+
+    Returns
+    -------
+    Solution
+        The densities and coefficients, with a certificate whose gap is at most ``tol``.
 
     Raises
     ------
-    ConvergenceError
-        If the gap cannot be certified. It carries the best answer.
+    InputError
+        If an argument is wrong, or the method cannot take this problem's constraints or size.
     InfeasibleError
-        If given means cannot be met. It carries the evidence.
+        If no densities meet the constraints. The error carries the evidence.
+    ConvergenceError
+        If no answer could be certified to within ``tol``. The error carries the best one.
+
+    Examples
+    --------
+    >>> import hme_cvx
+    >>> samples = {"coin": [1, 1, 1, 0]}
+    >>> problem = hme_cvx.Problem.from_samples([[0], [1]], samples, class_widths=0.05)
+    >>> solution = hme_cvx.solve(problem)
+    >>> solution.density("coin").round(3).tolist()
+    [0.3, 0.7]
+    >>> solution.certificate.gap <= 1e-8
+    True
     """
     require("problem", problem, Problem)
-    is_chosen = method is not None
+    was_named = method is not None
     method = method or default_method(problem)
     if method not in get_args(Method):
         raise InputError(f"method must be one of {get_args(Method)}, not {method!r}")
@@ -82,11 +134,11 @@ def solve(
     try:
         return in_double_precision(problem, method, request)
     except ConvergenceError as error:
-        is_default_conic = not is_chosen and method != "newton" and max_iter is None
+        is_default_conic = not was_named and method != "newton" and max_iter is None
         if (isinstance(error, StalledError) or is_default_conic) and is_small(problem):
             with suppress(ConvergenceError):
                 solution = in_extended_precision(problem, tol, error.solution)
-                if solution.certificate.gap <= tol:  # two doubles can be only so near
+                if solution.certificate.gap <= tol:  # rounding the bounds to doubles widens it
                     return solution
         raise
 
@@ -103,30 +155,40 @@ def _load(method: Method) -> Iterate:
 
 
 def default_method(problem: Problem) -> Method:
+    """Choose Newton's method if it takes the problem's constraints, and otherwise P′ in cvxpy."""
     return "newton" if problem.constraint in ("box", "gaussian") else "primal"
 
 
 def in_double_precision(problem: Problem, method: Method, request: Request) -> Solution:
-    """Find any limit, run the method on its support, and have its answers checked."""
+    """Find the support of any limit, run the method on it, and have its answers certified.
+
+    If a problem has records and no width is 0, the records meet every constraint strictly, so the
+    optimum is not a limit. Otherwise the equalities that follow from others, to within rounding,
+    are dropped, and linear programs look for a limit.
+
+    Given means may be infeasible, or give a limit, whatever the widths are. The linear programs
+    can cost more than the solve, so Newton's method gets a trial run first. If that finds feasible
+    densities that are positive everywhere, it has ruled out both cases.
+    """
     with one_thread(problem.n_points * problem.n_features):
-        if problem.records is not None and problem.widths.all():
+        if problem.records is not None and problem.widths.all():  # this cannot be a limit
             return _run(problem, problem, None, method, request)
         if problem.records is None:
             refuse_out_of_range(problem)
         reduced = replace(problem, widths=np.where(nearly_implied(problem), inf, problem.widths))
         solution = None
-        if problem.records is None:  # given means may be infeasible, or a limit whatever the widths
-            if method == "newton":  # its answer usually rules both out, sooner than programs can
+        if problem.records is None:
+            if method == "newton":
                 with suppress(ConvergenceError):
                     solution = _run(problem, reduced, None, method, request, is_trial=True)
             if solution is not None and solution.certificate.has_interior:
                 return solution
             request = replace(request, has_interior=False)
-        exposed = find_face(reduced)
-        if exposed is None:
+        face = find_face(reduced)
+        if face is None:
             return solution or _run(problem, reduced, None, method, request)
         try:
-            return _run(problem, reduced.restricted(exposed.support), exposed, method, request)
+            return _run(problem, reduced.restricted(face.support), face, method, request)
         except ConvergenceError:
             if solution is None:
                 raise
@@ -134,36 +196,56 @@ def in_double_precision(problem: Problem, method: Method, request: Request) -> S
 
 
 def _start(problem: Problem, start: Solution | None) -> Answer | None:
+    """Check the ``start`` argument, and convert it to the form that methods take."""
     if start is None:
         return None
-    if not isinstance(start, Solution) or (
-        (start.class_coef.shape, start.group_coef.shape)
-        != (problem.class_widths.shape, problem.group_widths.shape)
-    ):
+    sizes = problem.class_widths.shape, problem.group_widths.shape
+    if not isinstance(start, Solution) or (start.class_coef.shape, start.group_coef.shape) != sizes:
         raise InputError("start must be a Solution with the problem's classes, groups and features")
     return Answer(start.class_coef, start.group_coef)
 
 
 def _run(
     problem: Problem,
-    space: Problem,
-    exposed: Face | None,
+    reduced: Problem,
+    face: Face | None,
     method: Method,
     request: Request,
     is_trial: bool = False,
 ) -> Solution:
-    """Run a method on ``space``, which has the same optimum, and certify it for ``problem``."""
-    repairs_left = 1 if is_trial else REPAIRS if method == "newton" and is_small(problem) else inf
-    support = None if exposed is None else exposed.support
+    """Run a method until one of its answers is certified, or raise ``ConvergenceError``.
+
+    To *repair* an answer is to search near its densities for feasible ones, which give the upper
+    bound. An intermediate iterate is repaired only until that bound is finite.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem for which the answers are certified.
+    reduced : Problem
+        The problem that the method solves. It has the same optimum, but may have fewer
+        constraints or fewer points.
+    face : Face or None
+        For a limit, its support and the direction that exposes it.
+    method : str
+        The method's name.
+    request : Request
+        Its options.
+    is_trial : bool
+        Whether to give up after one repair, and to use no linear program in that repair.
+    """
+    has_fallback = method == "newton" and is_small(problem)
+    repairs_left = 1 if is_trial else MAX_REPAIRS if has_fallback else inf
+    support = None if face is None else face.support
     best: Solution | None = None
     history: dict[int, Step] = {}
     failure = ConvergenceError("")
     try:
-        for answer in _load(method)(space, request):
+        for answer in _load(method)(reduced, request):
             parts = frozen(np.concatenate([answer.class_coef, answer.group_coef]))
             tol = inf if not answer.ready else request.tol if answer.worth_repair else None
             candidate = Candidate(parts, None, support, answer.densities)
-            certificate = best_certificate(problem, candidate, exposed, tol, not is_trial)
+            certificate = best_certificate(problem, candidate, face, tol, not is_trial)
             if request.every_step:
                 step = Step(answer.iterations, certificate.lower, certificate.upper)
                 history[answer.iterations] = step
@@ -172,7 +254,7 @@ def _run(
                 if certificate.gap <= request.tol:
                     break
             repairs_left -= answer.ready and answer.worth_repair
-            # More steps cannot help if all that is left is rounding on the way to a limit.
+            # Once the answer is optimal on its support, more steps cannot shrink the gap.
             is_solved = certificate.upper - certificate.enclosures.dual[0] <= request.tol / 10
             has_stalled = not repairs_left or (is_solved and answer.ready)
             if has_stalled and answer.iterations != request.max_iter:

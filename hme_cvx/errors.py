@@ -1,6 +1,8 @@
-"""The errors that callers catch."""
+"""The exceptions that the package raises.
 
-from __future__ import annotations
+Every other layer imports this module, so it cannot import the types of the results that some
+exceptions carry. Their docstrings give those types.
+"""
 
 from typing import Any
 
@@ -10,19 +12,20 @@ class InputError(ValueError):
 
 
 class InfeasibleError(InputError):
-    """No densities meet the constraints.
+    """No densities meet the constraints. This can happen only if means were given without records.
 
     Attributes
     ----------
-    conflicts
-        The constraints that clash, as (class or group name, feature name).
-    direction
-        The evidence, a ``Direction`` along which Q′ grows without bound.
-    slope
-        At most Q′'s growth for each unit along ``direction``; positive.
-    proof
-        An exact ``Proof`` if double precision was not enough, and otherwise None.
-        ``direction`` is then the rounding of its direction.
+    conflicts : tuple of (str, str)
+        The constraints that cannot be met together, each as the name of a class or group and the
+        name of a feature.
+    direction : Direction
+        The evidence: a pair ``(class_coef, group_coef)`` along which Q′ grows without bound.
+    slope : float
+        A positive lower bound on the rate at which Q′ grows far along ``direction``.
+    proof : Proof or None
+        An exact proof, if double precision was not enough. ``direction`` is then the proof's
+        direction rounded to doubles.
     """
 
     def __init__(
@@ -41,14 +44,14 @@ class InfeasibleError(InputError):
 
 
 class ConvergenceError(RuntimeError):
-    """A method could not certify the tolerance.
+    """A method could not find an answer whose certified gap is within the tolerance.
 
     Attributes
     ----------
-    solution
-        The best ``Solution`` found, or None if the solver gave no answer.
-    gap
-        That answer's certified gap; infinite without an answer.
+    solution : Solution or None
+        The best answer found, whose bounds are still true, or None if there was no answer.
+    gap : float
+        That answer's certified gap, or infinity if there was no answer.
     """
 
     def __init__(self, message: str, solution: Any = None) -> None:
@@ -62,4 +65,4 @@ class StalledError(ConvergenceError):
 
 
 class CertificateError(RuntimeError):
-    """The certificate contradicts itself, which means a fault in hme-cvx or in a ``Features``."""
+    """A certificate contradicts itself, so hme-cvx or a subclass of ``Features`` has a fault."""

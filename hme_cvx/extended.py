@@ -1,4 +1,7 @@
-"""A solution in extended precision, for a small problem that double precision cannot decide."""
+"""The fallback to extended precision, for a small problem that double precision cannot certify.
+
+``hme_cvx.witness.extended`` finds an exact proof, and this module turns it into a ``Solution``.
+"""
 
 from dataclasses import replace
 from math import ceil, log10
@@ -14,15 +17,15 @@ from hme_cvx.problem.answer import Direction
 from hme_cvx.solution import Solution
 from hme_cvx.witness.infeasibility import infeasible
 
-# A small problem is one that extended precision solves in seconds.
+# Extended precision is slow, so it is tried automatically only up to these sizes.
 SMALL_ENTRIES = 200_000  # points × classes × features
 SMALL_CONSTRAINTS = 200  # (classes + groups) × features
-FINEST_GAP = 1e-20  # two doubles can show no less, unless the optimum is near 0
-WARM_GAP = 1e-6
+FINEST_GAP = 1e-20  # bounds that are doubles cannot be closer, unless the optimum is near 0
+WARM_GAP = 1e-6  # a solution with a smaller gap than this is used as the starting point
 
 
 def is_small(problem: Problem) -> bool:
-    """Whether to turn to extended precision without being asked."""
+    """Tell whether a problem is small enough to try extended precision without being asked."""
     is_short = problem.n_points * problem.means.size <= SMALL_ENTRIES
     return is_short and problem.widths.size <= SMALL_CONSTRAINTS
 
@@ -50,7 +53,7 @@ def in_extended_precision(problem: Problem, tol: float, near: Solution | None) -
 
 
 def warm_start(solution: Solution | None) -> Floats | None:
-    """The coefficients of a solution's lower bound, if they are near enough to refine."""
+    """Return the parts that give a solution's lower bound, or None if they are a poor start."""
     if solution is None or solution.certificate.is_adjusted:
         return None
     parts = np.asarray(solution.certificate.witness.parts, dtype=float)

@@ -1,4 +1,4 @@
-"""Short labelled tables for a terminal and for Jupyter, and a solution's explanation."""
+"""Readable summaries of problems, solutions and certificates, for a terminal or for Jupyter."""
 
 from hme_cvx.certificate import Certificate
 from hme_cvx.display import Report, Shown, Table
@@ -12,7 +12,23 @@ __all__ = ["Binding", "Explanation", "Report", "Table", "describe", "explain"]
 
 
 def describe(subject: Problem | Solution | Certificate) -> Report:
-    """A short labelled table, however large ``subject`` is."""
+    """Summarise an object in tables that stay short, however large the object is.
+
+    Parameters
+    ----------
+    subject : Problem, Solution or Certificate
+        The object to summarise.
+
+    Returns
+    -------
+    Report
+        The tables that ``print(subject)`` shows.
+
+    Raises
+    ------
+    InputError
+        If ``subject`` is of a type that has no summary.
+    """
     if not isinstance(subject, Shown):
         raise InputError(
             f"subject must be a Problem, a Solution or a Certificate, not {type(subject).__name__}"
@@ -21,6 +37,22 @@ def describe(subject: Problem | Solution | Certificate) -> Report:
 
 
 def explain(solution: Solution) -> Explanation:
-    """Which constraints bind, at what price, and what each class takes from its groups."""
+    """Find which constraints bind, and what each class's groups add to its coefficients.
+
+    Parameters
+    ----------
+    solution : Solution
+        The result of ``solve``.
+
+    Returns
+    -------
+    Explanation
+        The same as ``solution.explain()``.
+
+    Raises
+    ------
+    InputError
+        If ``solution`` is not a ``Solution``.
+    """
     require("solution", solution, Solution)
     return solution.explain()

@@ -1,12 +1,14 @@
-"""A certified answer."""
+"""The ``Solution`` that ``solve`` returns, which is an answer together with its certificate."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Mask, frozen
+from hme_cvx.arrays import Floats, Mask, Name, frozen
 from hme_cvx.certificate import Certificate, Proof
 from hme_cvx.display import MOST_COLUMNS, Report, Shown, Table, first_rows, signed
 from hme_cvx.explanation import Explanation
@@ -16,7 +18,15 @@ from hme_cvx.problem.answer import Direction
 
 
 class Step(NamedTuple):
-    """True bounds on the optimum after one step of a method."""
+    """True bounds on the optimum after one step of a method.
+
+    Attributes
+    ----------
+    iteration : int
+        The number of steps taken.
+    lower, upper : float
+        The certified bounds on V* at that step.
+    """
 
     iteration: int
     lower: float
@@ -25,22 +35,24 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Shown):
-    """Both sides of an answer, densities and coefficients, in the user's units.
+    """A certified answer, with both its densities and its coefficients, in the user's units.
 
-    For a limit, each density is the Gibbs density of ``coef`` on that class's ``support`` alone.
+    If the constraints force some probabilities to 0, the solution is a *limit*. Each density is
+    then the Gibbs density of ``coef`` on that class's ``support``, and 0 elsewhere.
 
     Attributes
     ----------
-    certificate
-        How far it can be from the optimum.
-    method
-        The method that found it.
-    iterations
-        The steps that it took.
-    status
-        What the method said of itself, which counts for nothing.
-    history
-        The bounds after each step, if ``solve`` was asked to record them.
+    certificate : Certificate
+        The proved bounds on the optimal value, and on this answer's distance from the optimum.
+    method : str
+        The name of the method that found it.
+    iterations : int
+        The number of steps that the method took.
+    status : str
+        The method's own report, if it made one. The certificate does not depend on it.
+    history : tuple of Step
+        The ``(iteration, lower, upper)`` of each step if ``solve`` had ``record=True``, and
+        otherwise empty.
     """
 
     certificate: Certificate
@@ -51,46 +63,59 @@ class Solution(Shown):
 
     @property
     def problem(self) -> Problem:
+        """The problem that was solved."""
         return self.certificate.problem
 
     @property
     def coef(self) -> Floats:
-        """λ, shape (n_classes, n_features)."""
+        """Each class's coefficients λ, shape (n_classes, n_features)."""
         return self.certificate.coef
 
     @property
     def class_coef(self) -> Floats:
-        """Each class's own part of λ, u / c: zero where its own constraint does not bind."""
+        """The part of λ that no group supplies, shape (n_classes, n_features).
+
+        At the optimum it is 0 wherever the class's own constraint does not bind.
+        """
         return self.certificate.class_coef
 
     @property
     def group_coef(self) -> Floats:
-        """η, shape (n_groups, n_features): zero where the group's constraint does not bind."""
+        """Each group's coefficients η, shape (n_groups, n_features).
+
+        At the optimum they are 0 wherever the group's constraint does not bind.
+        """
         return self.certificate.group_coef
 
     @property
     def objective(self) -> float:
-        """V*, the least Σ c(y) Σ p ln(p / q0), to within the certificate's gap."""
+        """The optimal value V* of P′ and Q′, to within the certificate's gap.
+
+        For the method ``"primal"``, this is P′ at the densities, clipped to the certified bounds.
+        For the others it is the lower bound, which is Q′ at the coefficients.
+        """
         bounds = self.certificate
-        # P′ and Q′ each err on their own side, and Q′ only to second order.
         if self.method != "primal":
             return bounds.lower
         return min(max(bounds.objective, bounds.lower), bounds.upper)
 
     @property
     def proof(self) -> Proof | None:
-        """The exact proof, if double precision was not enough; ``coef`` is then its rounding."""
+        """The exact proof if extended precision was needed, and otherwise None.
+
+        If there is one, ``coef`` holds its coefficients rounded to doubles.
+        """
         witness = self.certificate.witness
         return witness if isinstance(witness, Proof) else None
 
     @property
     def log_normalizers(self) -> Floats:
-        """ln Σ q0 exp(λ·f) for each class, over its support."""
+        """Each class's ln Z = ln Σ q0 exp(λ·f), summed over its support, shape (n_classes,)."""
         return self.certificate.log_normalizers
 
     @property
     def divergences(self) -> Floats:
-        """Σ p ln(p / q0) for each class: minus its entropy, when q0 is 1."""
+        """Each class's Σ p ln(p / q0), shape (n_classes,). If q0 is 1, it is minus the entropy."""
         return self.certificate.divergences
 
     @property
@@ -100,27 +125,49 @@ class Solution(Shown):
 
     @property
     def direction(self) -> Direction | None:
-        """For a limit, the ray along which the coefficients run off."""
+        """For a limit, the direction in which the coefficients go to infinity; otherwise None."""
         return self.certificate.direction
 
     @cached_property
     def support(self) -> Mask:
-        """Where each density is positive, shape (n_classes, n_points)."""
+        """Whether each density is positive at each point, shape (n_classes, n_points)."""
         support = self.certificate.candidate.support
         return frozen(self.problem.sample_space()) if support is None else support
 
     @cached_property
     def densities(self) -> Floats:
-        """p(x | y), shape (n_classes, n_points). Computed when first asked for."""
+        """The densities p(x | y), shape (n_classes, n_points). They are computed on first use."""
         return frozen(self.certificate.densities())
 
-    def density(self, name: Any) -> Floats:
-        """One class's density, shape (n_points,), without computing the others."""
+    def density(self, name: Name) -> Floats:
+        """Compute one class's density, without computing the others.
+
+        Parameters
+        ----------
+        name : str or int
+            The class's name. A number is read as a name, and not as a position.
+
+        Returns
+        -------
+        ndarray of shape (n_points,)
+            The probability of each point.
+
+        Raises
+        ------
+        InputError
+            If the problem has no such class.
+        """
         index = self.problem.hierarchy.index(name)
         return self.certificate.densities(slice(index, index + 1))[0]  # type: ignore[no-any-return]
 
     def explain(self) -> Explanation:
-        """Which constraints bind, at what price, and what each class takes from its groups."""
+        """Find which constraints bind, and what each class's groups add to its coefficients.
+
+        Returns
+        -------
+        Explanation
+            These facts as data. It prints as tables.
+        """
         return Explanation(self)
 
     def _report(self) -> Report:

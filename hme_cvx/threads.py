@@ -1,7 +1,8 @@
-"""One BLAS thread for a solve.
+"""A context manager that limits BLAS to one thread while a problem is solved.
 
-numpy and scipy each bring a pool of threads. A solve switches between the two many times a step,
-on small matrices, and the pools then fight for the cores: several times slower than one thread.
+numpy and scipy can each bring their own BLAS, with its own pool of threads. A solver switches
+between the two many times in a step, on small matrices. The two pools then compete for the cores,
+which is slower than using one thread.
 """
 
 from contextlib import AbstractContextManager, nullcontext
@@ -10,11 +11,11 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-FEW_ENTRIES = 2_000  # BLAS starts no threads for less than this
+FEW_ENTRIES = 2_000  # a smaller table is not worth the cost of setting the limit
 
 
 def one_thread(entries: int) -> AbstractContextManager[Any]:
-    """Hold every BLAS to one thread, for work on a table with so many ``entries``."""
+    """Limit every BLAS to one thread, unless the table of features has very few ``entries``."""
     if entries < FEW_ENTRIES:
         return nullcontext()
     limiter: AbstractContextManager[Any] = _controller().limit(limits=1, user_api="blas")
