@@ -1,4 +1,7 @@
-"""The conic solvers, in the order that they are tried."""
+"""The conic solvers that are tried on a cvxpy program, with their options.
+
+Their tolerances are tighter than the default ones, because an answer has to pass the certificate.
+"""
 
 import warnings
 from importlib.util import find_spec
@@ -8,12 +11,16 @@ import cvxpy as cp
 
 
 class Solver(NamedTuple):
+    """A conic solver's name, the name of its option for the most iterations, and its options."""
+
     name: str
     iteration_option: str
     options: dict[str, Any]
 
 
 class Outcome(NamedTuple):
+    """The name of the solver that ran, the cvxpy status that it gave, and its iteration count."""
+
     solver: str
     status: str
     iterations: int
@@ -36,17 +43,17 @@ CLARABEL = Solver(
 
 
 def solvers() -> tuple[Solver, ...]:
-    """ECOS first, where it is installed, then Clarabel."""
+    """List the solvers in the order to try them: ECOS, if it is installed, and then Clarabel."""
     return (ECOS, CLARABEL) if find_spec("ecos") else (CLARABEL,)
 
 
-def run(program: Any, solver: Solver, max_iter: int | None = None) -> Outcome:
+def run(program: cp.Problem, solver: Solver, max_iter: int | None = None) -> Outcome:
     """Solve ``program``. A solver that gives up has the status ``solver_error``."""
     options = {**solver.options, solver.iteration_option: int(max_iter or MAX_ITER)}
     for variable in program.variables():
-        variable.value = None  # cvxpy would choke on a NaN left by the last solver
+        variable.value = None  # a NaN left by the last solver would make cvxpy raise an error
     with warnings.catch_warnings():
-        # The status says this too, and the certificate has the last word.
+        # An inaccurate answer shows in the status and in the certificate, so it needs no warning.
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
         warnings.filterwarnings("ignore", category=RuntimeWarning)
         try:

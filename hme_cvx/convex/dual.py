@@ -1,4 +1,8 @@
-"""Q′: the Gibbs densities of most likelihood, less a penalty on their coefficients."""
+"""The dual problem Q′: maximise the log likelihood of Gibbs densities, less a penalty.
+
+``dual_program`` states it as the paper does, in the notation of ``Symbols``. ``Dual`` adds the
+other families of constraints, and holds a coefficient at 0 where there is no constraint.
+"""
 
 import cvxpy as cp
 import numpy as np
@@ -33,7 +37,39 @@ def dual_program(
 
 
 class Dual(Model):
-    """Maximise Σ c(y) [λ_y·a_y − ln Z_y] less the penalty, as in the paper's Theorem 1."""
+    """The dual problem Q′ of the paper's Theorem 1, as a cvxpy program.
+
+    It maximises Σ c(y) [λ_y·a_y − ln Z_y] less a penalty on the coefficients. Solve ``program``
+    with any solver that has exponential cones, and then read the answer from this object, in the
+    user's units. Reading it raises ``ConvergenceError`` if the solver has not found one.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem to state.
+
+    Attributes
+    ----------
+    program : cvxpy.Problem
+        The program, whose optimal value is V*.
+    problem : Problem
+        The problem that it states.
+    symbols : Symbols
+        The program's data, in which the features are rescaled to [0, 1].
+
+    Raises
+    ------
+    InputError
+        If the problem is too large for a conic solver.
+
+    Examples
+    --------
+    >>> from hme_cvx import convex, examples
+    >>> dual = convex.Dual(examples.die(4.5))
+    >>> value = dual.program.solve(solver="CLARABEL")
+    >>> dual.coef.round(2).tolist()
+    [[0.37]]
+    """
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -43,8 +79,8 @@ class Dual(Model):
         self._lam, self._v = paper.var_dict["lambda"], paper.var_dict["v"]
 
         penalty = self._family.penalty(self._v, s.beta, s.c_rows) if s.beta.any() else 0
-        unused = [self._v[s.dropped] == 0] if s.dropped.any() else []
-        self.program = paper + cp.Problem(cp.Maximize(-penalty), unused)
+        held_at_zero = [self._v[s.dropped] == 0] if s.dropped.any() else []
+        self.program = paper + cp.Problem(cp.Maximize(-penalty), held_at_zero)
 
     @property
     def densities(self) -> Floats:

@@ -1,8 +1,9 @@
-"""Section 7's other families of constraints: each one's terms in P′, and its penalty in Q′.
+"""The families of constraints of the paper's section 7: their terms in P′ and penalties in Q′.
 
-Tables have a row for each class and group. ``r`` holds the residuals, ``v`` each class's own part
-of λ stacked on η, and ``c`` the rows' importance as a column. A width of 0 is an equality, which
-``Primal`` states by itself and which costs nothing in Q′.
+Each table has a row for each class and then each group. ``r`` holds the residuals, ``beta`` the
+widths, and ``v`` the parts, which are each class's own part of λ stacked on η. ``c`` is the rows'
+importance, as a column. The families ignore a width of 0, which is either an equality or a dropped
+constraint. ``Primal`` and ``Dual`` handle those themselves.
 """
 
 from typing import Any
@@ -14,14 +15,17 @@ from hme_cvx.arrays import Floats
 
 
 class Family:
-    """What a family adds to P′ and Q′. The paper's box is in them already, so it adds nothing."""
+    """The terms that a family of constraints adds to the paper's programs.
 
-    def limits(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
-        """State what joins the objective of P′, and its constraints, where β is positive."""
+    This base class is the box family. The programs already hold a box, so it adds nothing.
+    """
+
+    def primal_terms(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
+        """Return the term to add to the objective of P′, and the constraints to add to P′."""
         return 0, []
 
     def penalty(self, v: Any, beta: Floats, c: Floats) -> Any:
-        """State what Q′ subtracts from the log likelihood."""
+        """Return the term that Q′ subtracts from the log likelihood."""
         return 0
 
     def slack(self, r: Floats, beta: Floats) -> Floats:
@@ -30,9 +34,9 @@ class Family:
 
 
 class Gaussian(Family):
-    """No limit, but a cost of c r² / 2β, and a Gaussian prior."""
+    """A cost of c r² / 2β in P′ in place of a constraint, which gives a Gaussian prior in Q′."""
 
-    def limits(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
+    def primal_terms(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
         return cp.sum_squares(cp.multiply(np.sqrt(c * _reciprocal(beta)), r)) / 2, []
 
     def penalty(self, v: Any, beta: Floats, c: Floats) -> Any:
@@ -43,9 +47,9 @@ class Gaussian(Family):
 
 
 class Ellipsoid(Family):
-    """‖r / β‖₂ ≤ 1 for each row. A ball is an ellipsoid, once the features are rescaled."""
+    """The constraint ‖r / β‖₂ ≤ 1 on each row. A ball is the case of equal widths in a row."""
 
-    def limits(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
+    def primal_terms(self, r: Any, beta: Floats, c: Floats) -> tuple[Any, list[Any]]:
         rows = np.flatnonzero(beta.any(axis=1))
         return 0, [cp.norm(cp.multiply(_reciprocal(beta), r)[rows], 2, axis=1) <= 1]
 
@@ -62,4 +66,5 @@ FAMILIES = {"box": Family(), "gaussian": Gaussian(), "ball": Ellipsoid(), "ellip
 
 
 def _reciprocal(beta: Floats) -> Floats:
+    """Return 1 / β, or 0 where β is 0."""
     return 1 / np.where(beta > 0, beta, np.inf)

@@ -1,4 +1,4 @@
-"""P′ and Q′ as methods for the driver: each solver in turn, until an answer is certified."""
+"""The methods ``"primal"`` and ``"dual"``, in the form that ``hme_cvx.driver`` runs."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,27 +15,31 @@ from hme_cvx.problem.answer import Answer, Request
 
 
 def iterate_primal(problem: Problem, request: Request) -> Iterator[Answer]:
-    """Answers whose densities are P′'s variables, and whose coefficients are its multipliers."""
+    """Solve P′. Its variables give the densities, and its multipliers give the coefficients."""
     return _answers(Primal(problem), request)
 
 
 def iterate_dual(problem: Problem, request: Request) -> Iterator[Answer]:
-    """Answers whose coefficients are Q′'s variables."""
+    """Solve Q′. Its variables give the coefficients."""
     return _answers(Dual(problem), request)
 
 
 def _answers(model: Model, request: Request) -> Iterator[Answer]:
+    """Yield the answer of each conic solver in turn, until the driver has certified one.
+
+    Each answer is yielded first with the tiny coefficients of slack constraints set to 0, and then
+    as the solver left it.
+    """
     outcomes = []
     for solver in conic.solvers():
         outcome = conic.run(model.program, solver, request.max_iter)
         outcomes.append(str(outcome))
         if outcome.has_answer:
-            with suppress(ConvergenceError):  # numbers that are not finite
+            with suppress(ConvergenceError):  # raised if the solver's numbers are unusable
                 densities = model.densities if isinstance(model, Primal) else None
                 for tidy in (True, False):
                     parts = model.parts(tidy=tidy)
                     yield Answer(*parts, densities, outcome.iterations, status=str(outcome))
     refuse_infeasible(model.problem)
-    raise ConvergenceError(
-        f"The conic solvers said: {'; '.join(outcomes)}. {other_method(model.problem)}"
-    )
+    said = "; ".join(outcomes)
+    raise ConvergenceError(f"The conic solvers said: {said}. {other_method(model.problem)}")
