@@ -1,4 +1,11 @@
-"""Which entries of w are being solved for, and how they add up to each class's λ."""
+"""The storage of the multipliers w as a flat vector, and products with the matrix A.
+
+With a working set, each class uses only some features. All classes use the same number of them, so
+that their covariances can be stacked in one array. A class's *slots* are the places for those
+features. Without a working set, slot j simply holds feature j.
+
+Throughout the solver, ``own`` refers to the classes' entries and ``shared`` to the groups'.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -8,25 +15,30 @@ import numpy as np
 from hme_cvx.arrays import Floats, Indices, Mask, Rows
 from hme_cvx.solvers.newton.scaled import Scaled
 
-FEW_ENTRIES = 100  # up to here, one dense matrix is quicker than any structure
+FEW_ENTRIES = 100  # up to here A is written out, since one small product has the least overhead
 
 
-def _totals(places: Indices, parts: Floats, size: int) -> Floats:
-    return np.asarray(np.bincount(places, parts, size), dtype=float)
+def _totals(places: Indices, terms: Floats, size: int) -> Floats:
+    """Add each term into its place in a vector of ``size`` zeros."""
+    return np.asarray(np.bincount(places, terms, size), dtype=float)
 
 
 class Cell(NamedTuple):
-    """Classes that are in exactly the same groups, and so meet the same group entries.
+    """A set of classes whose coefficients depend on exactly the same group entries.
+
+    Their contributions to the groups' linear system can be added up in one matrix product.
 
     Attributes
     ----------
-    entries
-        Those group entries.
-    slots
-        Where each entry's feature is among a class's slots.
-    n_slots
-        How many leading slots that takes.
-    inverse_counts
+    classes : slice or ndarray of int
+        The classes.
+    entries : ndarray of int
+        The positions of those entries among the layout's group entries.
+    slots : ndarray of int
+        The slot in which these classes hold each entry's feature.
+    n_slots : int
+        The number of leading slots that covers all of ``slots``.
+    inverse_counts : ndarray
         1 / m for each entry's group.
     """
 
@@ -38,18 +50,33 @@ class Cell(NamedTuple):
 
 
 class Layout:
-    """A flat vector: ``n_slots`` entries for each class, then the chosen group entries.
+    """The entries of w that are solved for: first every class's slots, then some group entries.
+
+    Parameters
+    ----------
+    scaled : Scaled
+        The problem.
+    columns : ndarray of int, shape (n_classes, n_slots), or None
+        The feature in each slot, or None if every class has every feature. The features that a
+        class's groups use must come first and in order, so that all classes of a ``Cell`` hold
+        them in the same slots.
+    group_entries : ndarray of bool, shape (n_groups, n_features)
+        The group entries to include.
 
     Attributes
     ----------
-    columns
-        Each class's features, shape (n_classes, n_slots). Those that its groups use
-        come first and in order, so that the classes of a cell hold them in the same slots.
-        None if every class has every feature.
-    matrix
-        Aᵀ written out, if it is small.
-    entries
-        Each entry's position in a table of rows by features.
+    entries : ndarray of int
+        Each entry's flat position in a table of rows by features.
+    own : ndarray of int, shape (n_classes, n_slots)
+        The same positions, for the classes' entries only.
+    n_own, n_shared : int
+        The numbers of class entries and of group entries.
+    widths, ridge, importance, free : ndarray
+        Each entry's values from ``scaled``. An entry is free if it is not fixed at 0.
+    means : ndarray of shape (n_classes, n_slots)
+        The records' mean of the feature in each slot.
+    matrix : ndarray of shape (n_own, len(entries)) or None
+        Aᵀ written out, if there are few entries.
     """
 
     def __init__(self, scaled: Scaled, columns: Indices | None, group_entries: Mask) -> None:
@@ -86,17 +113,17 @@ class Layout:
             self.matrix[self._link_slot, self.n_own + self._link_entry] = self._link_share
 
     def to_members(self, shared: Floats) -> Floats:
-        """Wᵀθ, by class and slot."""
-        parts = shared[self._link_entry] * self._link_share
-        return _totals(self._link_slot, parts, self.n_own).reshape(self.own.shape)
+        """Multiply the group entries by Wᵀ, which gives a table of classes by slots."""
+        terms = shared[self._link_entry] * self._link_share
+        return _totals(self._link_slot, terms, self.n_own).reshape(self.own.shape)
 
     def to_groups(self, own: Floats) -> Floats:
-        """W times a table of classes by slots."""
-        parts = own.take(self._link_slot) * self._link_share
-        return _totals(self._link_entry, parts, self.n_shared)
+        """Multiply a table of classes by slots by W, which gives a value for each group entry."""
+        terms = own.take(self._link_slot) * self._link_share
+        return _totals(self._link_entry, terms, self.n_shared)
 
     def coef(self, multipliers: Floats) -> Floats:
-        """λ = Aᵀw / c, by class and slot."""
+        """Compute λ = Aᵀw / c, as a table of classes by slots."""
         if self.matrix is not None:
             total: Floats = self.matrix.dot(multipliers)
         elif self.n_shared:
@@ -106,13 +133,13 @@ class Layout:
         return total.reshape(self.own.shape) / self.class_importance
 
     def to_entries(self, own: Floats) -> Floats:
-        """A times a table of classes by slots."""
+        """Multiply a table of classes by slots by A, which gives a value for each entry."""
         if self.matrix is not None:
             return own.ravel().dot(self.matrix)  # type: ignore[no-any-return]
         return np.concatenate([own.ravel(), self.to_groups(own)]) if self.n_shared else own.ravel()
 
     def to_features(self, classes: Rows, own: Floats) -> Floats:
-        """Some classes' slots, as a table of those classes by all features."""
+        """Expand some classes' slots to a table of all features, with 0 for those without one."""
         if self.columns is None:
             return own
         table = np.zeros((len(own), self.scaled.means.shape[1]))
@@ -120,19 +147,20 @@ class Layout:
         return table
 
     def to_slots(self, classes: Rows, table: Floats) -> Floats:
-        """The reverse of ``to_features``."""
+        """Pick some classes' slots out of a table of those classes by all features."""
         if self.columns is None:
             return table
         return np.take_along_axis(table, self.columns[classes], axis=1)
 
     def table(self, multipliers: Floats) -> Floats:
-        """The flat vector, as a table of rows by features."""
+        """Expand the flat vector to a table of rows by features, with 0 for the other entries."""
         table = np.zeros(self.scaled.fixed.shape)
         table.put(self.entries, multipliers)
         return table
 
     @cached_property
     def cells(self) -> list[Cell]:
+        """The classes that depend on any group entries, partitioned by which ones."""
         scaled = self.scaled
         bounds = self._link_class.searchsorted(np.arange(scaled.n_classes + 1)).tolist()
         members: dict[bytes, list[int]] = {}
@@ -145,7 +173,7 @@ class Layout:
             entries = self._link_entry[links]
             counts = scaled.problem.row_counts[scaled.n_classes + self._group[entries]]
             slots = self._link_slot[links] % self.own.shape[1]
-            in_a_row = classes[-1] - classes[0] == len(classes) - 1  # a slice needs no copies
-            chosen = slice(classes[0], classes[-1] + 1) if in_a_row else np.array(classes)
+            is_consecutive = classes[-1] - classes[0] == len(classes) - 1  # a slice avoids copies
+            chosen = slice(classes[0], classes[-1] + 1) if is_consecutive else np.array(classes)
             cells.append(Cell(chosen, entries, slots, int(slots.max()) + 1, 1 / counts))
         return cells

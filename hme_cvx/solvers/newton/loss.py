@@ -1,8 +1,12 @@
-"""Quadratic models of the smooth part of −Q′, one for each class.
+"""Quadratic models of the loss, which is the smooth part of −Q′. There is one for each class.
 
-A class's model is built at its own point, which moves towards the λ of the current w with its own
-step length. So a class that must take short steps does not hold back the others, and a class
-that has converged is not evaluated again.
+A class's model is a Taylor expansion about its own coefficients, its *centre*. After each step in
+w, every centre makes a *move* towards the λ of the new w, with its own line search. So a class that
+must move slowly does not hold back the others. The residuals at w are extrapolated from the
+centres, which also lets ``SampledLoss`` skip the classes that have converged.
+
+The *curvature* of a move d is dᵀ (covariance + damping) d. Without damping, that is the variance of
+the change that the move makes in the class's scores.
 """
 
 from abc import ABC, abstractmethod
@@ -18,19 +22,20 @@ from hme_cvx.solvers.newton.system import times
 
 
 class Loss(ABC):
-    """The models, and what they say at the current w.
+    """The classes' quadratic models, and the residuals that they predict at the current w.
 
     Attributes
     ----------
-    points
-        The λ at which each class's model is built, by class and slot.
-    damping
-        Levenberg's term in each model. A covariance cannot see the points that have
-        no probability yet, and a long step can hand them all of it.
-    residuals
-        The models' r.
-    error_estimate
-        An estimate of their largest error.
+    centres : ndarray of shape (n_classes, n_slots)
+        The λ about which each class's model is expanded.
+    damping : ndarray of shape (n_classes,)
+        The multiple of the identity that is added to each covariance, as in Levenberg's method. A
+        covariance ignores points that have almost no probability yet, and an undamped step can
+        move all of the probability onto them.
+    residuals : ndarray
+        The predicted residual r of each entry in the layout, which is the gradient of the loss.
+    error_estimate : float
+        An estimate of the largest error in ``residuals``.
     """
 
     residuals: Floats
@@ -38,92 +43,107 @@ class Loss(ABC):
     _log_norms: Floats
     _covariances: Floats
 
-    def __init__(self, space: Space, layout: Layout, points: Floats, damping: Floats) -> None:
-        self.space, self.layout, self.points, self.damping = space, layout, points, damping
+    def __init__(self, space: Space, layout: Layout, centres: Floats, damping: Floats) -> None:
+        self.space, self.layout, self.centres, self.damping = space, layout, centres, damping
         self.error_estimate = np.inf
-        self._identity = np.eye(points.shape[1])
-        # This much on the diagonal keeps repeated features and redundant groups solvable.
-        self._ridge = layout.to_entries(np.full(points.shape, 1e-13) / layout.class_importance)
+        self._identity = np.eye(centres.shape[1])
+        least_curvature = np.full(centres.shape, tuning.REGULARISATION) / layout.class_importance
+        self._regularisation = layout.to_entries(least_curvature)
 
     @abstractmethod
     def follow(self, multipliers: Floats, accuracy: float, least_damping: float) -> None:
-        """Move the models towards w, far enough that r is good to about ``accuracy``."""
+        """Move the centres towards the λ of a new w, and update the residuals.
+
+        A subclass may skip a class whose predicted means are already good to about ``accuracy``,
+        and may keep the damping from falling below ``least_damping``.
+        """
 
     def response(self, step: Floats) -> Floats:
-        """The models' change in r for a change in w."""
+        """Predict the change in r for a step in w, which is the Hessian times the step."""
         return self.layout.to_entries(times(self._models, self.layout.coef(step)))
 
     def solve(self, diagonal: Floats, right: Floats) -> Floats:
-        """The dw for which ``response(dw) + diagonal · dw = right``."""
+        """Find the dw for which ``response(dw) + diagonal · dw = right``.
+
+        Repeated features and redundant groups make the system singular, so a tiny regularisation is
+        added to its diagonal. That is increased each time that the factorisation fails.
+        """
         hessians = self._models / self.layout.class_importance[:, None]
-        for attempt in range(12):
+        for attempt in range(tuning.MAX_FACTORISATIONS):
             with suppress(system.NotPositiveError):
-                ridge = self._ridge * 30**attempt if attempt else self._ridge
-                return system.solve(self.layout, hessians, diagonal + ridge, right)
+                added = self._regularisation * tuning.REGULARISATION_GROWTH**attempt
+                return system.solve(self.layout, hessians, diagonal + added, right)
         raise FloatingPointError("Newton's equations cannot be solved")
 
-    def _settle(self, coef: Floats) -> Floats:
-        """Set the residuals at λ, and return the part of the means that is extrapolated."""
+    def _extrapolate(self, coef: Floats) -> Floats:
+        """Set the residuals to the models' prediction at the coefficients ``coef``.
+
+        Returns the predicted change in each class's means from its centre to ``coef``.
+        """
         self._models = self._covariances
         if np.count_nonzero(self.damping):
             self._models = self._models + self.damping[:, None, None] * self._identity
-        guessed = times(self._models, coef - self.points)
-        self.residuals = self.layout.to_entries(self._means + guessed - self.layout.means)
-        return guessed
+        extrapolated = times(self._models, coef - self.centres)
+        self.residuals = self.layout.to_entries(self._means + extrapolated - self.layout.means)
+        return extrapolated
 
-    def _damp_short_moves(
-        self, classes: Rows, change: Floats, curvature: Floats, length: Floats
-    ) -> None:
-        """Where a move was cut short, add some of the damping that would have kept it short."""
-        needed = (
-            curvature / (np.vecdot(change, change) + 1e-300) * (1 / np.maximum(length, 1e-3) - 1)
-        )
-        raised = np.minimum(
-            self.damping[classes] / tuning.DAMPING_DECAY + 0.3 * needed, tuning.MAX_DAMPING
-        )
-        self.damping[classes] = np.where(length < 1, raised, self.damping[classes])
+    def _damp(self, classes: Rows, change: Floats, curvature: Floats, length: Floats) -> None:
+        """Raise the damping of each class whose move was cut short by the line search.
+
+        This undoes the step's decay of the damping, and adds a fraction of the amount that would
+        have made the move that short to begin with.
+        """
+        damping, squared_norm = self.damping[classes], np.vecdot(change, change) + 1e-300
+        needed = curvature / squared_norm * (1 / np.maximum(length, 1e-3) - 1)
+        raised = damping / tuning.DAMPING_DECAY + tuning.DAMPING_GROWTH * needed
+        self.damping[classes] = np.where(length < 1, raised.clip(max=tuning.MAX_DAMPING), damping)
 
 
 def first_length(curvature: Floats) -> Floats:
-    """The share of a move to try first. ``curvature`` is the variance of the change in scores."""
+    """Choose the fraction of each move to try first, so that it is at most ``LONGEST_MOVE``."""
     return tuning.LONGEST_MOVE / np.sqrt(np.maximum(curvature, tuning.LONGEST_MOVE**2))
 
 
 def overshoot(divergence: Floats, length: Floats, curvature: Floats) -> Floats:
-    """Above 1 where a move fails Armijo's test, given the relative entropy that it caused."""
+    """Compute a ratio that is above 1 where a move fails Armijo's test of sufficient decrease.
+
+    ``divergence`` is the rise in ln Z less its linear part, which is the relative entropy from the
+    old density to the new. ``length`` is the fraction of the move that was made.
+    """
     return divergence / (tuning.ARMIJO * length * curvature + 1e-12)
 
 
 def shortening(excess: Floats) -> Floats:
+    """Choose the factor, from 1/5 to 1/√2, by which to shorten a move, given its ``overshoot``."""
     return 1 / np.sqrt(np.minimum(np.maximum(excess, 2), 25))
 
 
 class ExactLoss(Loss):
-    """For a small problem: every class is evaluated at every step, with its exact covariance."""
+    """The models of a small problem, whose exact covariances are computed at every step."""
 
     def __init__(self, space: Space, layout: Layout, multipliers: Floats) -> None:
         super().__init__(space, layout, layout.coef(multipliers), np.zeros(len(layout.own)))
-        self._log_norms, self._means, self._covariances = space.evaluate_small(self.points)
-        self._settle(self.points)
+        self._log_norms, self._means, self._covariances = space.evaluate_small(self.centres)
+        self._extrapolate(self.centres)
 
     def follow(self, multipliers: Floats, accuracy: float, least_damping: float) -> None:
         coef = self.layout.coef(multipliers)
-        change = coef - self.points
+        change = coef - self.centres
         curvature = np.vecdot(change, times(self._models, change))
         slope = np.vecdot(change, self._means)
         length = first_length(curvature)
         for _ in range(tuning.MAX_BACKTRACKS):
-            points = self.points + length[:, None] * change
-            found = self.space.evaluate_small(points)
+            centres = self.centres + length[:, None] * change
+            found = self.space.evaluate_small(centres)
             excess = overshoot(found[0] - self._log_norms - length * slope, length, curvature)
             if not np.count_nonzero(excess > 1):
-                self.points = points
+                self.centres = centres
                 self._log_norms, self._means, self._covariances = found
                 break
             length = np.where(excess <= 1, length, length * shortening(excess))
         self.damping *= tuning.DAMPING_DECAY
-        lagging = np.count_nonzero(length < 1)
-        if lagging:
-            self._damp_short_moves(ALL, change, curvature, length)
-        guessed = self._settle(coef)
-        self.error_estimate = float(np.abs(guessed).max()) if lagging else 0.0
+        n_short = np.count_nonzero(length < 1)
+        if n_short:
+            self._damp(ALL, change, curvature, length)
+        extrapolated = self._extrapolate(coef)
+        self.error_estimate = float(np.abs(extrapolated).max()) if n_short else 0.0

@@ -1,9 +1,14 @@
-"""Newton steps on the ℓ1 penalty, with its kink smoothed.
+"""Newton steps on the multipliers w, with the kink in the penalty smoothed.
 
-|w| is replaced by Huber's function, a parabola where |w| < level · c. Its curvature outside is
-taken from a separate estimate of its slope, kept in (−1, 1), as in the primal-dual method of
-Chan, Golub and Mulet. An entry that overshoots zero then comes straight back. So steps
-need not stop short of zero, as an interior-point method's must, and most are taken whole.
+|w| is replaced by Huber's function, which is a parabola where |w| is less than ``level`` times the
+row's importance, and is linear outside. The entries outside the parabola are the *active set*.
+
+Huber's function has no curvature outside the parabola, so a plain Newton step would send an entry
+far past zero. Instead, as in the primal-dual method of Chan, Golub and Mulet, each entry keeps a
+separate estimate s of the slope of |w|, in (−1, 1). Its curvature is taken to be
+(1 − s sign w) / |w|, which is small while s agrees with the sign of w. The curvature is large just
+after w has crossed zero, which brings the entry back towards zero. So steps need not stop short of
+zero, as those of an interior-point method must.
 """
 
 import numpy as np
@@ -13,91 +18,96 @@ from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.layout import Layout
 from hme_cvx.solvers.newton.loss import Loss
 
-PINNED = 1e40  # a diagonal this large holds an entry still
+PINNED = 1e40  # this curvature keeps an entry that is fixed at 0 from moving
 
 
 class Penalty:
-    """Holds w, and moves it.
+    """The current multipliers w, together with the state of the smoothing.
 
     Attributes
     ----------
-    level
-        The half-width of the parabola, in standard units of λ.
-    change
-        The largest change in r that the last step was to make.
-    gap
-        a rough estimate of the duality gap.
+    multipliers : ndarray
+        w, as a flat vector in the order of ``layout``.
+    level : float
+        The smoothing level, which is the half-width of the parabola in standard units of λ. The
+        smoothing changes the objective by at most half of ``level`` times Σ β c.
+    change : float
+        The largest change in a residual that the models predicted for the last full step.
+    gap : float
+        A rough estimate of the duality gap, from the last step and the smoothing level.
     """
 
     def __init__(self, layout: Layout, multipliers: Floats, level: float) -> None:
         self.layout, self.multipliers, self.level = layout, multipliers, level
         self._half_widths = level * layout.importance
         self._outside = np.abs(multipliers) > self._half_widths
-        self._slopes = 0.99 * multipliers / np.maximum(self._half_widths, np.abs(multipliers))
+        radius = np.maximum(self._half_widths, np.abs(multipliers))
+        self._slopes = tuning.FIRST_SLOPE * multipliers / radius
         self._diagonal = np.where(layout.free, layout.ridge, PINNED)
         self._free = layout.free.astype(float)
-        self._smooth = layout.widths == 0
-        self._scale = float(layout.widths @ layout.importance) + 1e-300
+        self._has_no_kink = layout.widths == 0
+        self._total_width = float(layout.widths @ layout.importance) + 1e-300
         self._reduction_factor = 1.0
         self.change = self.gap = np.inf
 
     def step(self, loss: Loss, widths: Floats) -> None:
-        multipliers, was_outside = self.multipliers, self._outside
-        # An entry that was inside stays on the parabola for one step after it narrows.
-        radius = np.where(was_outside, np.abs(multipliers), self._half_widths)
-        sign = multipliers / radius
-        curvature = (1 - self._slopes * sign * was_outside) / radius
-        gradient = loss.residuals + self.layout.ridge * multipliers
-        step = loss.solve(
-            widths * curvature + self._diagonal, -(gradient + widths * sign) * self._free
-        )
-        step *= self._free
+        """Take one Newton step for the given widths, and choose how much to reduce the smoothing.
+
+        The smoothing is reduced slowly while the active set is still changing, or while a step
+        gains much more than the smoothing costs. It is reduced quickly once both have settled. A
+        step that changes the active set may be shortened, and the smoothing then stays as it is.
+
+        The gain is measured by the squared Newton decrement of the loss, dwᵀ (A H Aᵀ) dw.
+        """
+        start, was_outside = self.multipliers, self._outside
+        # An entry that was inside the parabola stays on it for one more step after it narrows.
+        radius = np.where(was_outside, np.abs(start), self._half_widths)
+        derivative = start / radius
+        curvature = (1 - self._slopes * derivative * was_outside) / radius
+        gradient = loss.residuals + self.layout.ridge * start
+        right = -(gradient + widths * derivative) * self._free
+        step = loss.solve(widths * curvature + self._diagonal, right) * self._free
         response = loss.response(step)
         self.change, decrement = float(np.abs(response).max()), float(step.dot(response))
-        self.gap = decrement + self.level * self._scale
+        self.gap = decrement + self.level * self._total_width
 
+        # Take a Newton step in the slope estimates too, clipped so that they stay inside (−1, 1).
         kept = (1 - tuning.SLOPE_STEP) * self._slopes
-        self._slopes = kept + np.minimum(
-            np.maximum(sign + curvature * step - kept, -tuning.SLOPE_STEP), tuning.SLOPE_STEP
-        )
-        self.multipliers = multipliers + step
-        self._outside = np.abs(self.multipliers) > self._half_widths
-        crossed = was_outside & (self.multipliers * multipliers < 0)
-        # Reduce the smoothing slowly while the active set is still changing, or while a step gains
-        # much more than the smoothing costs. Reduce it quickly once both have settled.
-        unsettled = 0.3 * decrement / (self.level * self._scale)
-        self._reduction_factor = max(tuning.FAST_REDUCTION, unsettled * min(self.change, 1.0))
-        if np.count_nonzero(((self._outside != was_outside) | crossed) > self._smooth):
-            self._reduction_factor = max(tuning.SLOW_REDUCTION, unsettled)
-            loose = was_outside | self._outside
-            along = decrement + float(self.layout.ridge.dot(step * step))
-            length = self._length(
-                multipliers, step, widths, loose, float(gradient.dot(step)), along
-            )
-            if length < 1:
-                self.multipliers = multipliers + length * step
-                self._outside = (np.abs(self.multipliers) > self._half_widths) & loose
-                self._slopes[crossed] *= tuning.SLOPE_STEP
-                self._reduction_factor = 1.0
-        self._reduction_factor = min(self._reduction_factor, 1.0)
+        wanted = derivative + curvature * step
+        self._slopes = kept + (wanted - kept).clip(-tuning.SLOPE_STEP, tuning.SLOPE_STEP)
 
-    def _length(
-        self,
-        start: Floats,
-        step: Floats,
-        widths: Floats,
-        loose: Mask,
-        slope: float,
-        curvature: float,
+        end = start + step
+        self._outside = np.abs(end) > self._half_widths
+        crossed = was_outside & (end * start < 0)
+        gain_ratio = tuning.SMOOTHING_PER_GAIN * decrement / (self.level * self._total_width)
+        factor = max(tuning.FAST_REDUCTION, gain_ratio * min(self.change, 1.0))
+        if np.count_nonzero(((self._outside != was_outside) | crossed) & ~self._has_no_kink):
+            factor = max(tuning.SLOW_REDUCTION, gain_ratio)
+            may_be_outside, slope = was_outside | self._outside, float(gradient.dot(step))
+            step_curvature = decrement + float(self.layout.ridge.dot(step * step))
+            length = self._step_length(step, widths, may_be_outside, slope, step_curvature)
+            if length < 1:
+                end, factor = start + length * step, 1.0
+                self._outside = (np.abs(end) > self._half_widths) & may_be_outside
+                self._slopes[crossed] *= tuning.SLOPE_STEP
+        self.multipliers, self._reduction_factor = end, min(factor, 1.0)
+
+    def _step_length(
+        self, step: Floats, widths: Floats, may_be_outside: Mask, slope: float, curvature: float
     ) -> float:
-        """The longest halving of a step that raises the objective by no more than the smoothing."""
+        """Find the longest of the fractions 1, 1/2, 1/4 and so on of a step that is acceptable.
+
+        The modelled objective may rise, but by no more than ``level`` times Σ β c. ``slope`` and
+        ``curvature`` are the derivatives of its smooth part along the step. An entry that is not in
+        ``may_be_outside`` is treated as being on the parabola throughout.
+        """
 
         def huber(multipliers: Floats) -> float:
-            radius = np.maximum(self._half_widths, np.abs(multipliers) * loose)
+            radius = np.maximum(self._half_widths, np.abs(multipliers) * may_be_outside)
             return float(widths.dot(multipliers * multipliers / radius + radius)) / 2
 
-        ceiling = huber(start) * (1 + 1e-14) + self.level * self._scale
-        length = 1.0
+        start, length = self.multipliers, 1.0
+        ceiling = huber(start) * (1 + 1e-14) + self.level * self._total_width
         while length > 1e-12 and (
             length * slope + length**2 * curvature / 2 + huber(start + length * step) > ceiling
         ):
@@ -110,11 +120,14 @@ class Penalty:
         self._half_widths = self.level * self.layout.importance
 
     def with_zeros(self) -> Floats:
-        """w with exact zeros."""
-        return np.where(self._outside | self._smooth, self.multipliers, 0.0)
+        """Return w with exact zeros for the entries that are inside the parabola of a kink."""
+        return np.where(self._outside | self._has_no_kink, self.multipliers, 0.0)
 
     def error(self, loss: Loss, widths: Floats) -> float:
-        """Measure how far ``with_zeros()`` is from the conditions for an optimum."""
+        """Estimate the largest violation of the optimality conditions at ``with_zeros()``.
+
+        For a box, these are r = −β sign w where w is not 0, and |r| ≤ β where it is.
+        """
         multipliers = self.with_zeros()
         gradient = loss.residuals + loss.response(multipliers - self.multipliers)
         gradient += self.layout.ridge * multipliers + np.sign(multipliers) * widths

@@ -1,4 +1,8 @@
-"""The problem in standard units, where every feature has mean 0 and variance 1."""
+"""Conversion to and from standard units, in which every feature has mean 0 and variance 1.
+
+The mean and the variance are over all points. In these units one set of tuned constants can serve
+features of any scale.
+"""
 
 import numpy as np
 
@@ -10,9 +14,24 @@ NARROWEST = 1e-12  # a narrower box is solved as an equality
 
 
 class Scaled:
-    """Tables of rows (classes, then groups) by features.
+    """A problem's data in standard units.
 
-    Each entry of w has the penalty ``widths·|w| + ridge·w² / 2``, or is ``fixed`` at zero.
+    An entry of w either has the penalty ``widths·|w| + ridge·w² / 2``, or is ``fixed`` at 0.
+
+    Attributes
+    ----------
+    centre, unit : ndarray of shape (n_features,)
+        Each feature's mean (less its origin) and standard deviation. A constant has the unit 1.
+    means : ndarray of shape (n_classes, n_features)
+        The feature means of each class's records.
+    importance : ndarray of shape (n_rows, 1)
+        Each row's importance c.
+    widths : ndarray of shape (n_rows, n_features)
+        The widths of box constraints, or zeros for Gaussian ones.
+    ridge : ndarray of shape (n_rows, n_features)
+        β / c for Gaussian constraints, or zeros for box ones.
+    fixed : ndarray of bool, shape (n_rows, n_features)
+        True where the multiplier is held at 0, because the constraint cannot affect the optimum.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -27,7 +46,7 @@ class Scaled:
         self.fixed = np.isinf(problem.widths) | ~varies
         if problem.constraint == "gaussian":
             self.widths = np.zeros(self.fixed.shape)
-            # A constant feature's given mean may still be off, and w must then pay for it.
+            # A given mean may differ from a constant feature's value, which makes w nonzero.
             self.fixed = np.isinf(problem.widths) | (~varies & (problem.widths == 0))
             self.ridge = np.where(self.fixed, 0.0, problem.widths) / self.unit**2 / self.importance
             return
@@ -38,24 +57,24 @@ class Scaled:
         self.ridge = np.zeros(self.fixed.shape)
 
     def residuals(self, moments: Floats) -> Floats:
-        """r, from each class's feature means."""
+        """Compute the residuals r of all rows from each class's feature means."""
         own = moments - self.means
         return np.concatenate([own, self.problem.shares @ own])
 
     def coef(self, multipliers: Floats) -> Floats:
-        """λ, from w."""
+        """Compute λ = Aᵀw / c from a table of multipliers."""
         own, shared = multipliers[: self.n_classes], multipliers[self.n_classes :]
         return (own + self.problem.shares.T @ shared) / self.importance[: self.n_classes]
 
     def multipliers(self, answer: Answer | None) -> Floats:
-        """w, from coefficients in the user's units; zeros without any."""
+        """Convert an answer in the user's units to a table of multipliers. None gives zeros."""
         if answer is None:
             return np.zeros(self.fixed.shape)
         parts = np.concatenate([answer.class_coef, answer.group_coef])
         return np.where(self.fixed, 0.0, parts * self.unit * self.importance)
 
     def answer(self, multipliers: Floats, iterations: int, *, ready: bool, repair: bool) -> Answer:
-        """Coefficients in the user's units, from w."""
-        parts = multipliers / (self.unit * self.importance) + 0.0  # no negative zeros
+        """Convert a table of multipliers to an answer in the user's units."""
+        parts = multipliers / (self.unit * self.importance) + 0.0  # adding 0.0 turns −0.0 into 0.0
         own, shared = parts[: self.n_classes], parts[self.n_classes :]
         return Answer(own, shared, iterations=iterations, ready=ready, worth_repair=repair)

@@ -1,4 +1,8 @@
-"""Passes over the sample space: normalisers, means and covariances of Gibbs densities."""
+"""Sums over the points: the normalisers, means and covariances of Gibbs densities.
+
+A *pass* computes such sums for some classes. To make passes cheaper, the early ones use a copy of
+the features in single precision, and covariances are estimated from a sample of the points.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -6,26 +10,36 @@ from functools import cached_property
 import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks, class_chunks
+from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.scaled import Scaled
 
-HELD_ENTRIES = 1 << 22  # the most probabilities kept from a pass for the covariances after it
-TABLE_ENTRIES = 1 << 26  # the largest single-precision copy of the features
-TABLE_FEATURES = 512  # past this, the features' own passes are quicker than the copy's
-POINTS_AT_ONCE = 1 << 14
-SMALL_WORK = 100_000  # below this many products in a pass, shortcuts cost more than they save
-GOLDEN = (5**0.5 - 1) / 2
+HELD_ENTRIES = 1 << 22  # up to this many probabilities are kept from a pass, for the covariances
+TABLE_ENTRIES = 1 << 26  # the single-precision copy of the features takes at most 256 MiB
+TABLE_FEATURES = 512  # with more, the means come from Features, which can exploit their structure
+FEATURES_PER_CLASS = 50  # a wider copy serves only the covariances, so it needs many classes to pay
+POINTS_AT_ONCE = 1 << 14  # this bounds the memory of a pass whose probabilities are not kept
+SMALL_WORK = 100_000  # up to this many products in a pass, exact sums are cheap enough
+GOLDEN = (5**0.5 - 1) / 2  # the fractional parts of its multiples are multiples evenly over [0, 1)
 
 
 class Space:
-    """Coefficients are in standard units. Means are in single precision until ``precise`` is set;
-    covariances stay so, unless every point is asked for."""
+    """The points of a problem, and the passes over them. Everything is in standard units.
+
+    Attributes
+    ----------
+    is_small : bool
+        Whether a pass is so cheap that ``evaluate_small`` is used for everything.
+    precise : bool
+        Whether normalisers and means are computed in double precision. The solver sets it once the
+        rounding of single precision would show. Covariances come from the single-precision copy,
+        if there is one, until this is set and every point is asked for.
+    """
 
     def __init__(self, scaled: Scaled) -> None:
         self.scaled = scaled
         self.problem = problem = scaled.problem
         n_points, n_features = problem.features.shape
-        # A wider copy serves only the covariances, and so pays only with many classes.
-        widest = TABLE_FEATURES + 50 * problem.n_classes
+        widest = TABLE_FEATURES + FEATURES_PER_CLASS * problem.n_classes
         fits = n_points * n_features <= TABLE_ENTRIES and n_features <= widest
         self.is_small = fits and n_points * scaled.means.size <= SMALL_WORK
         self._table: Floats | None = None
@@ -36,11 +50,11 @@ class Space:
             for rows in blocks(n_points, n_features, 1 << 15 if n_features < 100 else 1 << 20):
                 self._table[rows] = self._standardised(ALL, rows)
         self.precise = self.is_small or not fits or n_features > TABLE_FEATURES
-        self._holds = problem.n_classes * n_points <= HELD_ENTRIES
-        self._held: dict[int, Floats] = {}
+        self._keeps_masses = problem.n_classes * n_points <= HELD_ENTRIES
+        self._kept_masses: dict[int, Floats] = {}
 
     def evaluate_small(self, coef: Floats) -> tuple[Floats, Floats, Floats]:
-        """Every class's ln Z, means and exact covariance, in a few array operations."""
+        """Compute every class's ln Z, means and exact covariance, for a small problem."""
         assert self._table is not None
         masses, peaks = self._masses(ALL, coef, self._table)
         totals = np.add.reduce(masses, axis=1)
@@ -50,28 +64,27 @@ class Space:
         return np.log(totals) + peaks, means, (centred * masses[:, None]) @ centred.mT
 
     def evaluate(self, classes: Indices, coef: Floats) -> tuple[Floats, Floats]:
-        """ln Z and the feature means, for λ of shape (len(classes), n_features)."""
+        """Compute some classes' ln Z and means, for λ of shape (len(classes), n_features)."""
         log_norms, means = np.empty(len(coef)), np.empty(coef.shape)
         n_points = self.problem.n_points
-        at_once = n_points if self._holds else min(n_points, POINTS_AT_ONCE)
+        at_once = n_points if self._keeps_masses else min(n_points, POINTS_AT_ONCE)
+        point_blocks = list(blocks(n_points, 1, at_once))
         for chunk in class_chunks(len(classes), at_once):
-            parts = (
-                self._sums(classes[chunk], coef[chunk], r) for r in blocks(n_points, 1, at_once)
-            )
-            log_norm, mean = next(parts)
-            for log_part, part_mean in parts:
-                log_norm = np.logaddexp(log_norm, log_part)
-                mean += (part_mean - mean) * np.exp(log_part - log_norm)[:, None]
+            sums = (self._sums(classes[chunk], coef[chunk], rows) for rows in point_blocks)
+            log_norm, mean = next(sums)
+            for block_log_norm, block_mean in sums:
+                log_norm = np.logaddexp(log_norm, block_log_norm)
+                mean += (block_mean - mean) * np.exp(block_log_norm - log_norm)[:, None]
             log_norms[chunk], means[chunk] = log_norm, mean
         return log_norms, means
 
     def covariances(
         self, classes: Indices, coef: Floats, columns: Indices | None, means: Floats, sizes: Floats
     ) -> Floats:
-        """Each class's covariance of its ``columns``, at the λ that it was last evaluated at.
+        """Estimate each class's covariance of its ``columns``, from about ``sizes`` points.
 
-        About ``sizes`` points are used. A point's chance is in proportion to its probability and
-        to how far out it lies, and it is weighted to make up for that chance.
+        ``coef`` and ``means`` must be those of each class's last evaluation, whose probabilities
+        may have been kept.
         """
         result = np.empty((len(classes), means.shape[1], means.shape[1]))
         for place, density in enumerate(self._densities(classes, coef)):
@@ -80,7 +93,7 @@ class Space:
         return result
 
     def _sums(self, classes: Indices, coef: Floats, rows: slice) -> tuple[Floats, Floats]:
-        """ln Z and the means over some of the points."""
+        """Compute ln Z and the means as if the points ``rows`` were the whole space."""
         table = None if self.precise else self._table
         masses, peaks = self._masses(classes, coef, table, rows)
         totals = masses.sum(axis=1, keepdims=True).astype(float) + 1e-300
@@ -89,27 +102,32 @@ class Space:
             means = (raw - self.scaled.centre) / self.scaled.unit
         else:
             means = masses @ table[rows] / totals
-        if self._holds:
-            self._held.update(zip(classes.tolist(), masses, strict=True))
+        if self._keeps_masses:
+            self._kept_masses.update(zip(classes.tolist(), masses, strict=True))
         return np.log(totals[:, 0]) + peaks, means
 
     def _densities(self, classes: Indices, coef: Floats) -> Iterator[Floats]:
-        if self._holds:
-            yield from (self._held[index] for index in classes.tolist())
+        """Yield each class's unnormalised density, from the last pass if it was kept."""
+        if self._keeps_masses:
+            yield from (self._kept_masses[index] for index in classes.tolist())
             return
         table = self._table if coef.shape[1] <= TABLE_FEATURES else None
         for chunk in class_chunks(len(classes), self.problem.n_points):
             yield from self._masses(classes[chunk], coef[chunk], table)[0]
 
     def _covariance(self, density: Floats, columns: Rows, means: Floats, size: float) -> Floats:
+        """Estimate one class's covariance by importance sampling.
+
+        The chance that a point is sampled is proportional to its probability times its leverage,
+        but at most 1. Its term is divided by that chance, to make up for the points left out.
+        """
         leverage, thresholds = self._sampling
-        # Asking for many more points than there are is asking for full precision.
-        everything = size >= 4 * len(density)
-        table = None if everything and self.precise else self._table
+        is_exact = size >= tuning.EXACT_SAMPLE * len(density)
+        table = None if is_exact and self.precise else self._table
         density = density.astype(np.float32, copy=False) if table is not None else density
-        level = 0.0 if everything else float(density.dot(leverage)) / size
-        rows = (density > level * thresholds).nonzero()[0]
-        masses = np.maximum(density.take(rows), level / leverage.take(rows))
+        cutoff = 0.0 if is_exact else float(density.dot(leverage)) / size
+        rows = (density > cutoff * thresholds).nonzero()[0]
+        masses = np.maximum(density.take(rows), cutoff / leverage.take(rows))
         roots = np.sqrt(masses / np.add.reduce(density))
         result = np.zeros((len(means), len(means)))
         for block in blocks(len(rows), len(means), 1 << 20):
@@ -123,25 +141,34 @@ class Space:
             values *= roots[block, None]
             result += values.T @ values
         if table is not None:
-            result.ravel()[:: len(means) + 1] *= 1 + 5e-7  # rounding must not leave it indefinite
+            result.ravel()[:: len(means) + 1] *= 1 + tuning.DIAGONAL_INFLATION
         return result
 
     @cached_property
     def _sampling(self) -> tuple[Floats, Floats]:
-        """How far out each point lies, and an evenly spread threshold for keeping it."""
+        """Each point's leverage, and the threshold that decides whether it is sampled.
+
+        The leverage is 1 plus the mean square of the point's features, so it is large for outlying
+        points, which add most to a covariance. The threshold is a number in [0, 1) divided by the
+        leverage. Those numbers are spread evenly and are not random, so a solve is repeatable.
+        """
         n_points, n_features = self.problem.features.shape
         leverage = np.empty(n_points, np.float32)
-        some = np.linspace(0, n_features - 1, min(n_features, 128)).astype(np.intp)
-        for rows in blocks(n_points, len(some), 1 << 20):
-            values = self._standardised(some, rows) if self._table is None else self._table[rows]
+        n_used = min(n_features, tuning.LEVERAGE_FEATURES)
+        used = np.linspace(0, n_features - 1, n_used).astype(np.intp)
+        for rows in blocks(n_points, n_used, 1 << 20):
+            values = self._standardised(used, rows) if self._table is None else self._table[rows]
             leverage[rows] = 1 + np.einsum("ij,ij->i", values, values) / values.shape[1]
-        spread = np.arange(1, n_points + 1) * GOLDEN
-        return leverage, (spread - np.floor(spread)).astype(np.float32) / leverage
+        multiples = np.arange(1, n_points + 1) * GOLDEN
+        return leverage, (multiples - np.floor(multiples)).astype(np.float32) / leverage
 
     def _masses(
         self, classes: Rows, coef: Floats, table: Floats | None, rows: slice = ALL
     ) -> tuple[Floats, Floats]:
-        """Densities scaled to a peak of 1, and the log of that scale."""
+        """Compute q0 exp(λ·f) divided by each class's largest value, and the log of that value.
+
+        The scores come from ``table``, or from the problem's own features if it is None.
+        """
         if table is None:
             coef = coef / self.scaled.unit
             scores = self.problem.features.scores(coef, rows)
@@ -149,15 +176,16 @@ class Space:
             scores = coef.astype(table.dtype, copy=False) @ table[rows].T
         if self.problem.base is not None:
             scores += self.problem.base.log(classes, rows).astype(scores.dtype, copy=False)
-        peaks = np.maximum.reduce(scores, axis=1, initial=-1e37)  # the base may remove them all
+        peaks = np.maximum.reduce(scores, axis=1, initial=-1e37)  # finite even if q0 is all 0 here
         scores -= peaks[:, None]
         if scores.dtype == np.float32:
-            scores.clip(-60, 0, out=scores)  # denormal numbers are slow
+            scores.clip(-60, 0, out=scores)  # avoids subnormal numbers, which are slow
         if table is None:
             peaks -= coef @ self.scaled.centre
         return np.exp(scores, out=scores), peaks
 
     def _standardised(self, columns: Rows, rows: Rows) -> Floats:
+        """Return some features at some points in standard units, shape (len(rows), n_columns)."""
         values = self.problem.features.columns(columns, rows) - self.scaled.centre[columns, None]
         values *= 1 / self.scaled.unit[columns, None]
         return values.T

@@ -1,4 +1,10 @@
-"""Newton's equations (A H Aᵀ + diagonal) dw = b, solved class by class and then by group."""
+"""The linear system of a Newton step, (A H Aᵀ + D) dw = b.
+
+H is block diagonal, with one block for each class, and the diagonal matrix D holds the curvature of
+the penalty. A small system is written out and solved directly. In a larger one, the classes'
+entries are coupled only through the groups, so they are eliminated one class at a time. That leaves
+a system for the groups' entries, whose matrix is the Schur complement.
+"""
 
 from collections.abc import Iterator
 
@@ -8,7 +14,7 @@ from scipy.linalg import lapack
 from hme_cvx.arrays import Floats, Indices
 from hme_cvx.solvers.newton.layout import Layout
 
-DENSE_GROUP_ENTRIES = 1200
+DENSE_GROUP_ENTRIES = 1200  # up to here, the groups' system is too small to be worth making sparse
 
 Blocks = Iterator[tuple[Indices, Floats]]
 
@@ -18,59 +24,69 @@ class NotPositiveError(ArithmeticError):
 
 
 def times(matrices: Floats, vectors: Floats) -> Floats:
-    """Each class's matrix times its vector."""
+    """Multiply each class's matrix by its vector."""
     return (matrices @ vectors[..., None])[..., 0]
 
 
 def solve(layout: Layout, hessians: Floats, diagonal: Floats, right: Floats) -> Floats:
-    """``hessians`` holds each class's covariance over its importance."""
+    """Solve the system for dw, given the blocks of H, the diagonal of D and the right side b.
+
+    Each block of H is a class's covariance divided by its importance. This raises
+    ``NotPositiveError`` if a factorisation fails.
+    """
     if layout.matrix is not None:
-        spread = hessians @ layout.matrix.reshape(*layout.own.shape, -1)
-        whole = layout.matrix.T.dot(spread.reshape(layout.matrix.shape))
+        product = hessians @ layout.matrix.reshape(*layout.own.shape, -1)
+        whole = layout.matrix.T.dot(product.reshape(layout.matrix.shape))
         return _solve_dense(whole, diagonal, right)
 
     own = diagonal[: layout.n_own].reshape(layout.own.shape)
-    roots = _inverse_roots(hessians, own)
+    factors = _inverse_factors(hessians, own)
 
     def solve_classes(vectors: Floats) -> Floats:
-        return (times(roots, vectors)[:, None] @ roots)[:, 0]
+        return (times(factors, vectors)[:, None] @ factors)[:, 0]
 
-    alone = solve_classes(right[: layout.n_own].reshape(own.shape))
+    own_step = solve_classes(right[: layout.n_own].reshape(own.shape))
     if not layout.n_shared:
-        return alone.ravel()
+        return own_step.ravel()
     shared = _solve_groups(
         layout,
-        _schur_blocks(layout, hessians, roots, own),
+        _schur_blocks(layout, hessians, factors, own),
         diagonal[layout.n_own :],
-        right[layout.n_own :] - layout.to_groups(times(hessians, alone)),
+        right[layout.n_own :] - layout.to_groups(times(hessians, own_step)),
     )
-    alone -= solve_classes(times(hessians, layout.to_members(shared)))
-    return np.concatenate([alone.ravel(), shared])
+    own_step -= solve_classes(times(hessians, layout.to_members(shared)))
+    return np.concatenate([own_step.ravel(), shared])
 
 
-def _inverse_roots(hessians: Floats, own: Floats) -> Floats:
-    """For each class, the inverse of the Cholesky factor of H + D."""
-    roots = hessians.copy()
-    roots.reshape(len(own), -1)[:, :: own.shape[1] + 1] += own
-    for block in roots.transpose(0, 2, 1):  # in Fortran order, LAPACK works in place
+def _inverse_factors(hessians: Floats, own: Floats) -> Floats:
+    """Invert the Cholesky factor of each class's H + D, where ``own`` holds the diagonals D."""
+    factors = hessians.copy()
+    factors.reshape(len(own), -1)[:, :: own.shape[1] + 1] += own
+    for block in factors.transpose(0, 2, 1):  # in Fortran order, LAPACK works in place
         if lapack.dpotrf(block, lower=0, clean=1, overwrite_a=1)[1]:
             raise NotPositiveError
         lapack.dtrtri(block, lower=0, overwrite_c=1)
-    return roots
+    return factors
 
 
-def _schur_blocks(layout: Layout, hessians: Floats, roots: Floats, own: Floats) -> Blocks:
-    """Each cell's part of Σ W H (H + D)⁻¹ D Wᵀ, a form that subtracts nothing."""
-    weighted = own * layout.scaled.problem.counts[:, None] ** 2
+def _schur_blocks(layout: Layout, hessians: Floats, factors: Floats, own: Floats) -> Blocks:
+    """Yield each cell's group entries, and its block of the Schur complement.
+
+    The usual form of a class's term is W (H − H (H + D)⁻¹ H) Wᵀ. The equal form W H (H + D)⁻¹ D Wᵀ
+    is used here, because it has no subtraction that could cancel. A share in W is m_y / m_k, so the
+    classes' counts are applied before the sum over the cell, and the groups' counts after it.
+    """
+    scaled_diagonal = own * layout.scaled.problem.counts[:, None] ** 2
     for classes, entries, slots, used, scales in layout.cells:
-        chosen = roots[classes]
+        chosen = factors[classes]
         left = chosen @ hessians[classes, :, :used]
-        right = chosen[:, :, :used] * weighted[classes, None, :used]
+        right = chosen[:, :, :used] * scaled_diagonal[classes, None, :used]
         total = left.reshape(-1, used).T @ right.reshape(-1, used)
         yield entries, total.take(slots, axis=0).take(slots, axis=1) * scales * scales[:, None]
 
 
 def _solve_groups(layout: Layout, blocks: Blocks, diagonal: Floats, right: Floats) -> Floats:
+    """Solve the groups' system, as a sparse one if it is large and mostly zeros."""
     size = len(diagonal)
     if size > DENSE_GROUP_ENTRIES and 4 * sum(len(c.entries) ** 2 for c in layout.cells) < size**2:
         return _solve_sparse(blocks, diagonal, right)
@@ -81,6 +97,7 @@ def _solve_groups(layout: Layout, blocks: Blocks, diagonal: Floats, right: Float
 
 
 def _solve_dense(matrix: Floats, diagonal: Floats, right: Floats) -> Floats:
+    """Add ``diagonal`` to ``matrix``, which is overwritten, and solve by Cholesky's method."""
     matrix.ravel()[:: len(matrix) + 1] += diagonal
     _, solution, failed = lapack.dposv(matrix.T, right, lower=1, overwrite_a=1)
     if failed:
@@ -89,7 +106,11 @@ def _solve_dense(matrix: Floats, diagonal: Floats, right: Floats) -> Floats:
 
 
 def _solve_sparse(blocks: Blocks, diagonal: Floats, right: Floats) -> Floats:
-    """In a taxonomy most groups share no class, and elimination from the leaves keeps it so."""
+    """Solve the groups' system by sparse elimination, in a minimum degree ordering.
+
+    In a taxonomy most pairs of groups have no class in common, so their blocks are zero.
+    Eliminating the groups from the leaves upwards keeps those blocks zero.
+    """
     from scipy.sparse import csc_array
     from scipy.sparse.linalg import splu
 
