@@ -1,4 +1,4 @@
-"""The certificate's two bounds, step by step."""
+"""Plot how the certified bounds close in on the optimum as a solver runs."""
 
 from __future__ import annotations
 
@@ -13,26 +13,36 @@ from hme_cvx.errors import InputError
 from hme_cvx.plot.palette import DUAL, GUIDE, PRIMAL, panels
 from hme_cvx.solution import Solution
 
-_MOST_MARKERS = 60
+_MAX_MARKERS = 60
 
 
 def converging_bounds(solution: Solution, *, axes: Sequence[Axes] | None = None) -> Figure:
-    """The best upper and lower bounds found by each step, and their gap on a logarithmic scale.
+    """Plot the best upper and lower bounds found by each step, beside their gap on a log scale.
 
     Parameters
     ----------
-    solution
-        From ``solve(problem, record=True)``.
-    axes
-        Two panels to draw on, in place of a new figure.
+    solution : Solution
+        A solution with a history, from ``solve(problem, record=True)``.
+    axes : sequence of two matplotlib.axes.Axes, optional
+        The panels to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn on.
+
+    Raises
+    ------
+    InputError
+        If the solution has no history, or ``axes`` does not hold two panels.
     """
     if not isinstance(solution, Solution) or not solution.history:
         raise InputError("solution must be a Solution from solve(problem, record=True)")
     steps, lower, upper = np.array(solution.history).T
-    # A bound stays true, and the upper one is tightened only at some steps.
+    # Every earlier bound remains true, so draw the best one so far.
     lower, upper = np.maximum.accumulate(lower), np.minimum.accumulate(upper)
     bounds, gaps = panels(axes, 2)
-    marker = "." if len(steps) <= _MOST_MARKERS else ""
+    marker = "." if len(steps) <= _MAX_MARKERS else ""
     bounds.plot(steps, upper, color=PRIMAL, marker=marker, label="P′ at feasible densities")
     bounds.plot(steps, lower, color=DUAL, marker=marker, label="Q′ at the coefficients")
     bounds.fill_between(steps, lower, upper, color="0.92")

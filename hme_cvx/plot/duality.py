@@ -1,4 +1,4 @@
-"""The two sides of a problem small enough to draw whole: one class and one feature."""
+"""Plot the primal and the dual of a problem with one class and one feature."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import softmax, xlogy
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import ByName, Floats
 from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
@@ -23,20 +23,35 @@ from hme_cvx.theory.densities import expected_log, gibbs_scores, log_likelihoods
 CORNERS = np.array([[0.0, 0.0], [0.5, np.sqrt(0.75)], [1.0, 0.0]])
 
 
-def simplex(problem: Problem, *, truth: Any = None, axes: Sequence[Axes] | None = None) -> Figure:
-    """Every density on three points, as a triangle, with the feasible set and the Gibbs family.
+def simplex(
+    problem: Problem, *, truth: ByName | None = None, axes: Sequence[Axes] | None = None
+) -> Figure:
+    """Plot the triangle of densities on three points, with the feasible set and Gibbs family.
 
-    With a width of 0 the two meet in one point, the optimum. With a positive width they share an
-    arc, and the optimum is its point of most entropy. The rings are contours of entropy.
+    With a width of 0 the two sets meet in one point, which is the optimum. With a positive width
+    they share an arc, and the optimum is the point of that arc with the most entropy. The grey
+    rings are contours of entropy, relative to the base measure if there is one.
 
     Parameters
     ----------
-    problem
-        Three points, one class, one feature and a box constraint.
-    truth
-        a density to mark as well.
-    axes
-        a list of one panel to draw on, in place of a new figure.
+    problem : Problem
+        A problem with three points, one class, no groups, one feature that varies, and a box
+        constraint. Its base measure must be positive at all three points.
+    truth : array_like of shape (3,), optional
+        A density to mark as the true one.
+    axes : sequence of one matplotlib.axes.Axes, optional
+        The panel to draw on; by default that of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn on.
+
+    Raises
+    ------
+    InputError
+        If the problem is not of that form or is infeasible, ``truth`` is not a density, or ``axes``
+        does not hold one panel.
     """
     values, mean, width = _one_constraint(problem)
     if len(values) != 3 or (problem.base is not None and not np.asarray(problem.base).all()):
@@ -48,13 +63,13 @@ def simplex(problem: Problem, *, truth: Any = None, axes: Sequence[Axes] | None 
 
     feasible = _feasible_corners(values, mean - width, mean + width) @ CORNERS
     panel.fill(*feasible.T, fc=(PRIMAL, 0.2), ec=PRIMAL, lw=2, label="feasible set")
-    family = _gibbs(problem, _whole_line(values))
+    family = _gibbs(problem, _coef_grid(values))
     panel.plot(*(family @ CORNERS).T, color=DUAL, linewidth=2, label="Gibbs family")
-    even = "uniform" if problem.base is None else "base weights"
-    _mark(panel, _gibbs(problem, np.zeros(1))[0] @ CORNERS, even, "+", GUIDE)
+    base_label = "uniform" if problem.base is None else "base weights"
+    _mark(panel, _gibbs(problem, np.zeros(1))[0] @ CORNERS, base_label, "+", GUIDE)
     if problem.records is not None:
-        counted = np.bincount(problem.records[0], minlength=3) / problem.counts[0]
-        _mark(panel, counted @ CORNERS, "records", "s", PRIMAL)
+        empirical = np.bincount(problem.records[0], minlength=3) / problem.counts[0]
+        _mark(panel, empirical @ CORNERS, "records", "s", PRIMAL)
     if true_density is not None:
         _mark(panel, true_density @ CORNERS, "truth", "*", "#009e73", size=12)
     _mark(panel, optimum @ CORNERS, "optimum", "o", "black")
@@ -63,14 +78,27 @@ def simplex(problem: Problem, *, truth: Any = None, axes: Sequence[Axes] | None 
 
 
 def primal_and_dual(problem: Problem, *, axes: Sequence[Axes] | None = None) -> Figure:
-    """P′ against the fitted mean, beside Q′ against λ. One's floor is the other's ceiling.
+    """Plot P′ against the feature's mean, beside Q′ against λ.
+
+    The panels share a vertical axis, which shows that the minimum of P′ over the allowed means
+    equals the supremum of Q′.
 
     Parameters
     ----------
-    problem
-        One class, one feature and a box constraint.
-    axes
-        Two panels to draw on, in place of a new figure.
+    problem : Problem
+        A problem with one class, no groups, one feature that varies, and a box constraint.
+    axes : sequence of two matplotlib.axes.Axes, optional
+        The panels to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn on.
+
+    Raises
+    ------
+    InputError
+        If the problem is not of that form or is infeasible, or ``axes`` does not hold two panels.
     """
     values, mean, width = _one_constraint(problem)
     solution = solve(problem)
@@ -78,7 +106,7 @@ def primal_and_dual(problem: Problem, *, axes: Sequence[Axes] | None = None) -> 
     right.sharey(left)
 
     # Of all densities with a given mean, the Gibbs density has the least objective.
-    family = _gibbs(problem, _whole_line(values))
+    family = _gibbs(problem, _coef_grid(values))
     objectives = expected_log(problem, family, family)
     left.plot(family @ values, objectives, color=PRIMAL, label="least with this mean")
     allowed = np.clip([mean - width, mean + width], values.min(), values.max())
@@ -88,8 +116,8 @@ def primal_and_dual(problem: Problem, *, axes: Sequence[Axes] | None = None) -> 
     left.set(title="P′: minimise", xlabel=f"mean of {feature}", ylabel="objective")
 
     best = solution.coef.item()
-    reach = max(2 * abs(best), (20 if solution.is_limit else 5) / float(np.ptp(values)))
-    coef = reach * np.arange(-200, 201) / 200
+    extent = max(2 * abs(best), (20 if solution.is_limit else 5) / float(np.ptp(values)))
+    coef = extent * np.arange(-200, 201) / 200
     likelihoods = log_likelihoods(problem, coef[:, None])
     if width:
         right.plot(coef, likelihoods, color=DUAL, linestyle=":", label="log likelihood")
@@ -110,7 +138,7 @@ def primal_and_dual(problem: Problem, *, axes: Sequence[Axes] | None = None) -> 
 
 
 def _one_constraint(problem: Problem) -> tuple[Floats, float, float]:
-    """The feature's values, its mean and its width."""
+    """Check that the problem has one box constraint, and return its values, mean and width."""
     require("problem", problem, Problem)
     if problem.widths.shape != (1, 1) or problem.constraint != "box":
         raise InputError("problem must have one class, no groups, one feature and a box constraint")
@@ -119,31 +147,33 @@ def _one_constraint(problem: Problem) -> tuple[Floats, float, float]:
     return np.asarray(problem.features)[:, 0], problem.means.item(), problem.widths.item()
 
 
-def _whole_line(values: Floats) -> Floats:
-    """Coefficients from one limit of the Gibbs family to the other, closest together near 0."""
+def _coef_grid(values: Floats) -> Floats:
+    """Choose values of λ that span the Gibbs family from end to end, most densely near 0."""
     spread, nearest = np.ptp(values), np.diff(np.unique(values)).min()
-    reach = np.arcsinh(40 * spread / nearest)
-    return np.sinh(np.linspace(-reach, reach, 401)) / spread
+    extent = np.arcsinh(40 * spread / nearest)
+    return np.sinh(np.linspace(-extent, extent, 401)) / spread
 
 
 def _gibbs(problem: Problem, coef: Floats) -> Floats:
+    """Compute the Gibbs density for each value of λ, one to a row."""
     return softmax(gibbs_scores(problem, coef[:, None]), axis=1)  # type: ignore[no-any-return]
 
 
 def _feasible_corners(values: Floats, low: float, high: float) -> Floats:
-    """The densities at the corners of the set whose mean is from ``low`` to ``high``, in order."""
+    """List, in order, the corners of the polygon of densities with mean in [``low``, ``high``]."""
     low, high = np.clip([low, high], values.min(), values.max())
-    corners, pure = [], np.eye(3)
+    corners, vertices = [], np.eye(3)
     for start, end in ((0, 1), (1, 2), (2, 0)):
         if low <= values[start] <= high:
-            corners.append(pure[start])
+            corners.append(vertices[start])
         if rise := values[end] - values[start]:
             shares = sorted((level - values[start]) / rise for level in (low, high))
-            corners += [(1 - s) * pure[start] + s * pure[end] for s in shares if 0 < s < 1]
+            corners += [(1 - s) * vertices[start] + s * vertices[end] for s in shares if 0 < s < 1]
     return np.array(corners)
 
 
 def _draw_triangle(panel: Axes, problem: Problem, values: Floats) -> None:
+    """Draw the simplex, with contours of the objective and the feature's value at each corner."""
     steps = 60
     grid = np.array([(i, j, steps - i - j) for i in range(steps + 1) for j in range(steps + 1 - i)])
     densities = grid / steps
@@ -161,4 +191,5 @@ def _draw_triangle(panel: Axes, problem: Problem, values: Floats) -> None:
 
 
 def _mark(panel: Axes, place: Any, label: str, marker: str, color: str, size: float = 7) -> None:
+    """Draw one point, with an entry in the legend."""
     panel.plot(*place, marker=marker, color=color, markersize=size, linestyle="", label=label)

@@ -1,55 +1,68 @@
-"""Fits beside the truth: their densities, and their losses over many draws."""
+"""Compare fits with the truth, by their densities or by their losses over many draws."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from hme_cvx.arrays import ByName, Numbers
 from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import checks
-from hme_cvx.problem.checks import require
 from hme_cvx.problem.densities import read_densities
 from hme_cvx.solution import Solution
 
-MOST_CLASSES = 6
-_MOST_MARKERS = 12
+MAX_CLASSES = 6
+_MAX_MARKERS = 12
 
 
-def fitted_densities(solutions: Mapping[str, Solution], *, truth: Any = None) -> Figure:
-    """A panel for each class, with each solution's density against the first feature.
+def fitted_densities(solutions: Mapping[str, Solution], *, truth: ByName | None = None) -> Figure:
+    """Plot each solution's densities against the first feature, with a panel for each class.
 
-    It suits a sample space that lies along that feature. Ticks mark the first solution's records.
+    This suits a sample space whose points lie along that feature. Ticks on the horizontal axis mark
+    the records of the first solution's problem.
 
     Parameters
     ----------
-    solutions
-        By label; all with the same points and the same classes, at most 6.
-    truth
-        The true densities, to draw as well.
+    solutions : mapping of str to Solution
+        The solutions, by their labels in the legend. All must have the same points and the same
+        classes, of which there may be at most 6.
+    truth : array_like of shape (n_classes, n_points), optional
+        The true densities, which are drawn as dashed lines. A mapping by class is accepted too.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn on.
+
+    Raises
+    ------
+    InputError
+        If there are no solutions, they differ in their classes or numbers of points, they have too
+        many classes, or ``truth`` is not a density for each class.
     """
     if not isinstance(solutions, Mapping) or not solutions:
         raise InputError("solutions must map one or more labels to a Solution each")
     for label, solution in solutions.items():
-        require(f"solutions[{label!r}]", solution, Solution)
+        checks.require(f"solutions[{label!r}]", solution, Solution)
     problem, *others = (solution.problem for solution in solutions.values())
     if any((one.classes, one.n_points) != (problem.classes, problem.n_points) for one in others):
         raise InputError("solutions must all have the same classes and points")
-    checks.check_size("the number of solutions' classes", problem.n_classes, MOST_CLASSES)
+    checks.check_size("the number of solutions' classes", problem.n_classes, MAX_CLASSES)
     true_densities = None if truth is None else read_densities(problem, "truth", truth)
     values = problem.features.columns(slice(1))[0] + problem.features.origin[0]
     order = np.argsort(values, kind="stable")
-    marker = "o" if problem.n_points <= _MOST_MARKERS else ""
+    marker = "o" if problem.n_points <= _MAX_MARKERS else ""
 
     row = panels(None, problem.n_classes)
     for index, panel in enumerate(row):
         for label, solution in solutions.items():
             density = solution.densities[index, order]
-            # A label that began with an underscore would be left out of the legend.
+            # The space keeps a label in the legend even if it begins with an underscore.
             panel.plot(values[order], density, marker=marker, label=f" {plain(label)}")
         if true_densities is not None:
             panel.plot(values[order], true_densities[index, order], "k--", lw=1, label=" truth")
@@ -63,17 +76,28 @@ def fitted_densities(solutions: Mapping[str, Solution], *, truth: Any = None) ->
     return cast(Figure, row[0].figure)
 
 
-def loss_distributions(losses: Mapping[str, Any], *, bound: float | None = None) -> Figure:
-    """For each estimator, the share of draws whose loss is at most each value.
+def loss_distributions(losses: Mapping[str, Numbers], *, bound: float | None = None) -> Figure:
+    """Plot the empirical distribution function of each estimator's loss.
 
-    A curve further left is better. One that stops short of 1 has draws of infinite loss.
+    A curve further to the left is better. A curve that stops short of 1 has draws of infinite loss.
 
     Parameters
     ----------
-    losses
-        By label, the loss on each draw.
-    bound
-        a guarantee, to draw as a vertical line.
+    losses : mapping of str to array_like of shape (n_draws,)
+        For each estimator's label, its loss on each draw. A loss is zero or more, and may be
+        infinite.
+    bound : float, optional
+        A bound on the loss, which is drawn as a vertical line.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn on.
+
+    Raises
+    ------
+    InputError
+        If there are no losses, or a loss or the bound is negative or NaN.
     """
     if not isinstance(losses, Mapping) or not losses:
         raise InputError("losses must map one or more labels to a list of losses each")
@@ -90,7 +114,7 @@ def loss_distributions(losses: Mapping[str, Any], *, bound: float | None = None)
         place = float(checks.numbers("bound", bound, (), nonnegative=True))
         panel.axvline(place, color="black", linestyle="--", linewidth=1, label=" bound")
     panel.set(xlabel="relative entropy from the truth", ylabel="share of draws", ylim=(0, 1.02))
-    panel.update_datalim([(0, 0)])  # with a margin, so that the axis hides no curve near 0
+    panel.update_datalim([(0, 0)])  # Autoscaling adds a margin, so no curve hides on the axis.
     panel.autoscale(axis="x")
     panel.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
     return cast(Figure, panel.figure)

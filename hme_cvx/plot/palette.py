@@ -1,6 +1,4 @@
-"""What the teaching pictures share: one colour for each side of the duality, and their panels."""
-
-from __future__ import annotations
+"""The colours and the layout of panels that the teaching plots share."""
 
 from collections.abc import Sequence
 
@@ -9,7 +7,7 @@ from matplotlib.axes import Axes
 from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import new_figure
 
-# Blue and vermilion stay apart for readers who confuse red and green.
+# Readers with red-green colour blindness can tell this blue from this vermilion.
 PRIMAL = "#0072b2"
 DUAL = "#d55e00"
 GUIDE = "0.45"
@@ -18,7 +16,10 @@ GUIDE = "0.45"
 def panels(
     axes: Sequence[Axes] | None, count: int, width: float = 4.2, height: float = 3.4
 ) -> list[Axes]:
-    """The caller's ``axes``, or a new row of ``count`` panels, each of this size in inches."""
+    """Return the caller's ``axes``, or a new row of ``count`` panels of this size in inches.
+
+    Either way, the top and right borders of each panel are hidden.
+    """
     if axes is None:
         axes = list(new_figure(count * width, height).subplots(1, count, squeeze=False)[0])
     if not hasattr(axes, "__len__") or len(axes) != count:

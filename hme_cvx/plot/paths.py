@@ -1,42 +1,56 @@
-"""Coefficients against β0."""
+"""Plot regularisation paths, which show how the coefficients change as the widths grow."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from hme_cvx.arrays import Numbers
 from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import Problem, checks
-from hme_cvx.problem.checks import require
 from hme_cvx.widths import Rule, safe
 
-MOST_FEATURES = 6
-MOST_ROWS = 10  # one for each colour
+MAX_FEATURES = 6
+MAX_ROWS = 10  # matplotlib's default cycle has ten colours
 
 
 def coefficient_paths(
-    problem: Problem, betas: Any = None, *, rule: Callable[[float], Rule] = safe
+    problem: Problem, betas: Numbers | None = None, *, rule: Callable[[float], Rule] = safe
 ) -> Figure:
-    """A panel for each feature, with each class's λ and each group's η (dashed) as β0 grows.
+    """Plot each class's λ and each group's η against β0, with a panel for each feature.
+
+    The problem is solved once for each value of β0. The groups' lines are dashed.
 
     Parameters
     ----------
-    problem
-        At most 6 features, and 10 classes and groups. Its own widths are not used.
-    betas
-        Positive values of β0; by default 40, from 0.03 to 30.
-    rule
-        Makes the widths from β0, as ``widths.safe`` and ``widths.section6`` do.
+    problem : Problem
+        A problem with at most 6 features, and at most 10 classes and groups in all. Its own widths
+        are not used.
+    betas : array_like of shape (n_betas,), optional
+        Two or more positive values of β0. The default is 40 values from 0.03 to 30, evenly spaced
+        on a log scale.
+    rule : callable, default ``widths.safe``
+        A function that takes β0 and returns a rule for the widths, such as ``widths.section6``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn on.
+
+    Raises
+    ------
+    InputError
+        If the problem is too large to draw, or ``betas`` or ``rule`` is not as described.
     """
-    require("problem", problem, Problem)
-    checks.check_size("the number of problem's features", problem.n_features, MOST_FEATURES)
-    checks.check_size("the number of problem's classes and groups", len(problem.widths), MOST_ROWS)
+    checks.require("problem", problem, Problem)
+    checks.check_size("the number of problem's features", problem.n_features, MAX_FEATURES)
+    checks.check_size("the number of problem's classes and groups", len(problem.widths), MAX_ROWS)
     grid = checks.numbers("betas", np.geomspace(0.03, 30, 40) if betas is None else betas)
     if grid.ndim != 1 or len(grid) < 2 or grid.min() <= 0:
         raise InputError("betas must be a list of two or more positive numbers")
