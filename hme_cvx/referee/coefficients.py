@@ -1,8 +1,11 @@
-"""An answer's coefficients: the parts that they stand for, and bounds on their value in Q′."""
+"""Read an answer's coefficients, and bound the dual objective Q′ at them.
+
+The *parts* of an answer are each class's own part of λ, stacked on the groups' η. A verdict rests
+on the bounds computed here, so each must be rounded outwards.
+"""
 
 from fractions import Fraction
-from math import copysign, inf, nextafter
-from typing import Any
+from math import inf, isnan, nextafter
 
 import numpy as np
 
@@ -16,89 +19,107 @@ from hme_cvx.problem.exact import fractions
 from hme_cvx.referee.submission import Submission
 from hme_cvx.witness import constraints, infer
 
-DUST = 1e-9  # a coefficient times its feature's range: too small to be meant
-DIGITS = 20
-LARGEST = 1e308
+NEGLIGIBLE = 1e-9  # a coefficient times its feature's range that counts as rounding error
+DIGITS = 20  # the precision of exp and ln in exact arithmetic
+LARGEST = 1e308  # a larger fraction may overflow when it is converted to a double
 
 
-def fields_of(problem: Problem, answer: Submission) -> dict[str, Floats | None]:
-    """The answer's coefficients as ``certify`` takes them."""
+def certify_arguments(problem: Problem, answer: Submission) -> dict[str, Floats | None]:
+    """Return the answer's coefficients as keyword arguments for ``certify``.
 
-    def swept(part: Floats | None, widths: Floats) -> Floats | None:
-        """An infinite width would put an infinite price on rounding."""
+    A negligible coefficient on an infinite width is set to 0, because any other value would make
+    the penalty infinite. If the answer has both ``class_coef`` and ``coef``, the first is used.
+    """
+
+    def cleaned(part: Floats | None, widths: Floats) -> Floats | None:
         if part is None:
             return None
-        return np.where(np.isinf(widths) & (np.abs(part) * problem.features.ranges < DUST), 0, part)
+        is_negligible = np.abs(part) * problem.features.ranges < NEGLIGIBLE
+        return np.where(np.isinf(widths) & is_negligible, 0, part)
 
     return {
         "coef": answer.coef if answer.class_coef is None else None,
-        "class_coef": swept(answer.class_coef, problem.class_widths),
-        "group_coef": swept(answer.group_coef, problem.group_widths),
+        "class_coef": cleaned(answer.class_coef, problem.class_widths),
+        "group_coef": cleaned(answer.group_coef, problem.group_widths),
     }
 
 
 def candidate_of(problem: Problem, answer: Submission) -> Candidate:
-    return read_coefficients(problem, **fields_of(problem, answer))
+    """Convert the answer's coefficients to a ``Candidate``, inferring any parts that it lacks."""
+    return read_coefficients(problem, **certify_arguments(problem, answer))
 
 
 def exact_parts(problem: Problem, candidate: Candidate) -> Exact:
-    """The parts as fractions that add up to exactly the λ that was given, if one was."""
+    """Return the parts as fractions, corrected to add up to exactly the λ that was given, if any.
+
+    The correction goes into each class's own part. An own part of 0 on a constraint that can never
+    bind is left at 0, which is how ``certify`` reads it.
+    """
     parts, n_classes = fractions(candidate.parts), problem.n_classes
     if candidate.coef is not None:
         coef: Exact = np.array(exactly(problem, points=False).coef(parts.tolist()))
-        # An own part of 0 on a constraint that cannot bind stays 0, as ``certify`` reads it.
         is_free = (parts[:n_classes] != 0) | ~constraints.never_binds(problem)[:n_classes]
         parts[:n_classes] += (fractions(candidate.coef) - coef) * is_free
     return parts
 
 
-def dual_bounds(
-    own: Certificate, best: Certificate, any_split: bool, is_exact: bool
+def dual_interval(
+    own: Certificate, optimum: Certificate, any_split: bool, is_exact: bool
 ) -> tuple[float, float]:
-    """Bounds on Q′ at the answer, on its support.
+    """Bound Q′ at an answer's coefficients from both sides, on the answer's support.
+
+    If the answer gave λ, the parts that were inferred from it may not add up to it exactly. Exact
+    arithmetic corrects the parts. In double precision, scores that differ by at most δ give
+    densities within δ in total variation, and the lower end is reduced by 2 Σ c δ², which is how
+    the referee counts such a distance as an error.
 
     Parameters
     ----------
-    best
-        a certificate of the optimum.
-    any_split
-        η was not given, so the upper end must hold for the best η, which is unknown.
-    is_exact
-        Use exact arithmetic, which is slow but loses nothing to rounding.
+    own : Certificate
+        The answer's certificate.
+    optimum : Certificate
+        The certificate of the reference solution.
+    any_split : bool
+        Whether the answer left out η. The upper end then holds for every η: it is the log
+        likelihood of λ, less a lower bound on the penalty of every split of λ into parts.
+    is_exact : bool
+        Whether to use exact arithmetic, which is slower but gives a much narrower interval.
     """
     problem, candidate = own.problem, own.candidate
-    low: Any
-    high: Any
     low, high = own.enclosures.dual
-    likelihood: Fraction | float = own.enclosures.likelihood[1]
-    coef = fractions(own.coef)
+    likelihood, coef = own.enclosures.likelihood[1], fractions(own.coef)
     if is_exact:
         space = problem if candidate.support is None else problem.restricted(candidate.support)
         exact, parts = exactly(space), exact_parts(problem, candidate).tolist()
+        # The checker rounds the loss, which is −Q′, so rounding it up gives the lower end.
         up, down = checker.Rounding(DIGITS, True), checker.Rounding(DIGITS, False)
-        low, high, coef = (
-            exact.dual(parts, up),
-            exact.dual(parts, down),
-            np.array(exact.coef(parts)),
-        )
-        likelihood = high + exact.penalty(parts, down) if high > -inf else inf
+        exact_high, coef = exact.dual(parts, down), np.array(exact.coef(parts))
+        low, high = round_down(exact.dual(parts, up)), round_up(exact_high)
+        likelihood = exact_high + exact.penalty(parts, down) if exact_high > -inf else inf
     elif candidate.coef is not None:
-        # The parts stand for the given λ only as nearly as they add up to it.
-        drift = np.abs(own.coef - candidate.coef) @ problem.features.ranges
-        low -= 2 * float(problem.importance @ drift**2)
-    if any_split and likelihood < inf:
-        tried = infer.dual_residuals(problem, own.coef, best.residuals[: problem.n_classes])
-        penalty = max(least_penalty(problem, coef, residuals) for residuals in tried)
-        high = max(high, Fraction(likelihood) - penalty)
-    elif any_split:
-        high = inf
-    return _outwards(low, -inf), _outwards(high, inf)
+        score_errors = np.abs(own.coef - candidate.coef) @ problem.features.ranges
+        low -= 2 * float(problem.importance @ score_errors**2)
+    if not any_split:
+        return low, high
+    if not likelihood < inf:
+        return low, inf
+    feasible = infer.dual_residuals(problem, own.coef, optimum.residuals[: problem.n_classes])
+    penalty = max(least_penalty(problem, coef, residuals) for residuals in feasible)
+    return low, max(high, round_up(Fraction(likelihood) - penalty))
 
 
-def _outwards(value: Fraction | float, towards: float) -> float:
-    """A double that is ``value``, or beyond it."""
-    if isinstance(value, float):
-        return value
-    if abs(value) < LARGEST:
-        return nextafter(float(value), towards)
-    return towards if (value > 0) == (towards > 0) else copysign(LARGEST, -towards)
+def round_down(value: Fraction | float) -> float:
+    """Return a lower bound on a fraction, or on a result that was rounded once to give ``value``.
+
+    Infinities are kept. A NaN, which comes from subtracting two infinities, gives −∞.
+    """
+    if isinstance(value, Fraction) and abs(value) >= LARGEST:
+        return LARGEST if value > 0 else -inf
+    if isnan(value):
+        return -inf
+    return inf if value == inf else nextafter(float(value), -inf)
+
+
+def round_up(value: Fraction | float) -> float:
+    """Return an upper bound, as ``round_down`` returns a lower one."""
+    return -round_down(-value)

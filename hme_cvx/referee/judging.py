@@ -1,8 +1,9 @@
-"""From anyone's answer to a verdict."""
+"""Turn any solver's answer into a verdict. The bounds on its error come from ``measure``."""
+
+from __future__ import annotations
 
 from dataclasses import replace
 from math import inf
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +14,10 @@ from hme_cvx.extended import is_small
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.referee.conditions import broken_conditions, distribution_faults
-from hme_cvx.referee.files.answer import AnyAnswer, as_submission
+from hme_cvx.referee.files.answer import AnswerField, AnyAnswer, as_submission
 from hme_cvx.referee.hints import hints, width_scale
 from hme_cvx.referee.measure import Measure, densities_of, distances, measure
-from hme_cvx.referee.reference import DEFAULT_TOL, reference, sharpened
+from hme_cvx.referee.reference import DEFAULT_TOL, reference, refined
 from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Status, Verdict
 from hme_cvx.witness import infer
@@ -30,19 +31,51 @@ def judge(
     *,
     tol: float = DEFAULT_TOL,
     explain: bool = True,
-    **fields: Any,
+    **fields: AnswerField,
 ) -> Verdict:
-    """Say whether an answer is optimal and, if not, by how much and where it goes wrong.
+    """Decide whether an answer is optimal and, if not, by how much and where it goes wrong.
 
     Parameters
     ----------
-    answer
-        a ``Solution``, what ``read_answer`` returns, or a mapping with an answer file's
-        fields. Or give those fields as keywords: ``coef=``, ``group_coef=``, ``densities=``.
-    tol
-        The error allowed in the objective, and the violation allowed in densities.
-    explain
-        Look for the usual mistakes in an answer that fails. It takes a few more solves.
+    problem : Problem
+        The problem that the answer is for.
+    answer : Solution, Submission or mapping, optional
+        The answer. A mapping has the fields of an answer file, such as ``{"coef": coef}`` or
+        ``{"status": "infeasible"}``.
+    tol : float, default 1e-6
+        The largest error in the objective that passes. Densities may also violate each constraint
+        by this fraction of the feature's range.
+    explain : bool, default True
+        Whether to test a failing answer for the usual mistakes, which takes a few more solves.
+    **fields : array_like, str or mapping
+        The answer's fields as keywords, in place of ``answer``. The usual ones are ``coef`` of
+        shape (n_classes, n_features), ``group_coef`` of shape (n_groups, n_features), and
+        ``densities`` of shape (n_classes, n_points). ``Submission`` describes them all.
+
+    Returns
+    -------
+    Verdict
+        The verdict, which is true if the answer passes. Print it for a report.
+
+    Raises
+    ------
+    InputError
+        If the answer has an unknown field, a table of the wrong shape, or a number that is not
+        finite or is too large to compute with; if it lacks both coefficients and densities and does
+        not report infeasibility or failure; or if it is given both as ``answer`` and as keywords.
+
+    Examples
+    --------
+    >>> from hme_cvx import examples
+    >>> from hme_cvx.referee import judge
+    >>> die = examples.die(4.5)
+    >>> judge(die, coef=[0.371]).status
+    'optimal'
+    >>> verdict = judge(die, coef=[-0.371])
+    >>> verdict.status, round(verdict.error_at_least, 3)
+    ('suboptimal', 0.742)
+    >>> verdict.hints
+    ('it would be optimal with the sign of coef reversed',)
     """
     require("problem", problem, Problem)
     if answer is not None and fields:
@@ -52,16 +85,16 @@ def judge(
         return Verdict("invalid", "the solver says that it failed", tol)
     try:
         if given.status == "infeasible":
-            return _of_refusal(problem, given, tol)
+            return _judge_infeasibility_claim(problem, given, tol)
         contradiction = _contradiction(problem, given)
-        if contradiction:
-            given = replace(given, class_coef=None) if given.coef is not None else given
+        if contradiction and given.coef is not None:
+            given = replace(given, class_coef=None)
         found = measure(problem, given, tol)
     except InfeasibleError as error:
         return Verdict("infeasible", f"the problem has no solution: {error}", tol, inf)
     except ConvergenceError as error:
         return Verdict("undecided", f"its bounds are too loose to decide, and {error}", tol)
-    verdict = _of_measure(problem, given, found, tol)
+    verdict = _verdict_from(problem, given, found, tol)
     if not verdict.passed and explain:
         scale = width_scale(problem, given, found, tol)
         advice = list(hints(problem, given, found, tol))
@@ -73,21 +106,25 @@ def judge(
     return verdict
 
 
-def _of_refusal(problem: Problem, answer: Submission, tol: float) -> Verdict:
-    """The answer says that the problem has no solution."""
+def _judge_infeasibility_claim(problem: Problem, answer: Submission, tol: float) -> Verdict:
+    """Judge an answer which says that the problem has no solution.
+
+    The answer's own evidence is checked first, and if that proves nothing we solve the problem. A
+    solution of the adjusted problem does not refute the claim, because the problem as given may be
+    infeasible through rounding in its data. A small problem is then solved again exactly as given.
+    """
     proved = answer.direction is not None and is_rising(problem, answer.direction)
     proved = proved or answer.own_proof(problem) is not None
     summary = "the problem has no solution, as the answer's direction proves"
     if not proved:
         try:
             best = reference(problem, tol)
-            # Rounding may be all that makes it infeasible, and then the answer is right as well.
-            bounds = (
-                sharpened(best) if best.certificate.is_adjusted and is_small(problem) else best
-            ).certificate
+            if best.certificate.is_adjusted and is_small(problem):
+                best = refined(best)
         except InfeasibleError:
             summary = "the problem has no solution, as the answer says"
         else:
+            bounds = best.certificate
             if bounds.upper == inf or bounds.is_adjusted:
                 raise ConvergenceError("we found neither a solution nor proof that there is none")
             summary = "the answer says that the problem is infeasible, but it has a solution"
@@ -96,14 +133,12 @@ def _of_refusal(problem: Problem, answer: Submission, tol: float) -> Verdict:
 
 
 def _contradiction(problem: Problem, answer: Submission) -> str:
-    """Where an answer gives the same thing twice, in two ways that disagree."""
+    """Describe two fields of an answer that contradict each other, or return "" if none do."""
     if answer.coef is not None and answer.class_coef is not None:
-        shared = (
-            np.zeros((0, problem.n_features)) if answer.group_coef is None else answer.group_coef
-        )
-        apart = np.argwhere(infer.disagreements(problem, answer.coef, answer.class_coef, shared))
-        if len(apart):
-            name, feature = problem.classes[apart[0, 0]], problem.feature_names[apart[0, 1]]
+        eta = np.zeros((0, problem.n_features)) if answer.group_coef is None else answer.group_coef
+        places = np.argwhere(infer.disagreements(problem, answer.coef, answer.class_coef, eta))
+        if len(places):
+            name, feature = problem.classes[places[0, 0]], problem.feature_names[places[0, 1]]
             return (
                 f"coef is right, but for class {name!r} and {feature!r} it is not class_coef plus "
                 "each group's η times π̃(y|k) / c(y|k)"
@@ -115,10 +150,16 @@ def _contradiction(problem: Problem, answer: Submission) -> str:
     return ""
 
 
-def _of_measure(problem: Problem, answer: Submission, found: Measure, tol: float) -> Verdict:
+def _verdict_from(problem: Problem, answer: Submission, found: Measure, tol: float) -> Verdict:
+    """Build the verdict from the bounds on an answer's error.
+
+    The answer's certificate and the reference solution's both enclose V*. The two intervals are
+    intersected unless either is for an adjusted problem. In that case the verdict reports the one
+    that belongs to the problem on which the error was measured.
+    """
     own, best = found.certificate, found.best
-    status, summary = _finding(found, tol)
-    lower, upper, apart = own.lower, own.upper, own.distances
+    status, summary = _status_and_summary(found, tol)
+    lower, upper, class_distances = own.lower, own.upper, own.distances
     if best is not None:
         lower, upper = best.certificate.lower, best.certificate.upper
         if not (own.is_adjusted or best.certificate.is_adjusted):
@@ -126,7 +167,7 @@ def _of_measure(problem: Problem, answer: Submission, found: Measure, tol: float
         elif found.is_adjusted != best.certificate.is_adjusted:
             lower, upper = own.lower, own.upper
         refuse_if_crossed(lower, upper)
-        apart = distances(densities_of(found), best.densities)
+        class_distances = distances(densities_of(found), best.densities)
     conditions = []
     if not found.passes(tol):
         if answer.densities is not None:
@@ -142,12 +183,13 @@ def _of_measure(problem: Problem, answer: Submission, found: Measure, tol: float
         lower=lower,
         upper=upper,
         is_adjusted=found.is_adjusted,
-        distances=dict(zip(problem.classes, apart.tolist(), strict=True)),
+        distances=dict(zip(problem.classes, class_distances.tolist(), strict=True)),
         conditions=tuple(conditions),
     )
 
 
-def _finding(found: Measure, tol: float) -> tuple[Status, str]:
+def _status_and_summary(found: Measure, tol: float) -> tuple[Status, str]:
+    """Compare the bounds with the tolerance, and state the outcome as a status and a sentence."""
     subject, allowed = f"the {found.side}", f"(tolerance {tol:g})"
     if isinstance(found.certificate.witness, Proof):
         subject += " in its proof"
@@ -165,8 +207,8 @@ def _finding(found: Measure, tol: float) -> tuple[Status, str]:
     within = f"{subject} are within {found.most:.2g} of the optimum {allowed}"
     if found.best is None or not found.best.is_limit:
         return "optimal", within
-    emptied = int((found.best.problem.sample_space() & ~found.best.support).sum())
+    n_zeros = int((found.best.problem.sample_space() & ~found.best.support).sum())
     return "limit", (
         f"{within}. To within rounding it is a limit, which no finite coefficients attain: the "
-        f"constraints force {emptied:,} of the probabilities to 0"
+        f"constraints force {n_zeros:,} of the probabilities to 0"
     )

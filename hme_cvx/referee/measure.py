@@ -1,11 +1,18 @@
-"""How wrong an answer is, as an interval, solving the problem only where bounds cannot decide."""
+"""Bound an answer's error from both sides. Whether the answer passes is decided by these bounds.
 
-from __future__ import annotations
+The error of coefficients is V* − Q′. The error of densities is the larger of P′ − V* and
+2 Σ c TV², where TV is each class's total variation from its optimal density. The answer's own
+certificate is tried first. The problem is solved only if that certificate does not pass the
+answer, or if it remains to be learned whether the optimum is a limit.
+
+Every bound must err on the safe side. ``round_down`` and ``round_up`` allow for one rounded
+operation, and the factor ``GROW`` allows for the rounding in a sum of non-negative terms.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import inf, isnan, nextafter
+from math import inf
 from typing import Literal
 
 import numpy as np
@@ -20,39 +27,39 @@ from hme_cvx.extended import is_small
 from hme_cvx.problem import Problem
 from hme_cvx.problem.densities import as_distributions, distribution_errors
 from hme_cvx.problem.exact import fractions
-from hme_cvx.referee.coefficients import DIGITS, candidate_of, dual_bounds, fields_of
-from hme_cvx.referee.reference import reference, sharpened
+from hme_cvx.referee import coefficients
+from hme_cvx.referee.coefficients import round_down, round_up
+from hme_cvx.referee.reference import reference, refined
 from hme_cvx.referee.submission import Submission
 from hme_cvx.solution import Solution
 from hme_cvx.witness import constraints
 from hme_cvx.witness.face import face
 from hme_cvx.witness.search import best_certificate
 
-LARGE_WORK = 1_000_000  # points × classes × features
+LARGE_PROBLEM = 1_000_000  # points × classes × features
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """One side of an answer, measured.
+    """Bounds on the error of an answer's coefficients, or of its densities.
 
     Attributes
     ----------
-    side
-        Which was judged.
-    certificate
-        The answer's own.
-    least
-        Its error is at least this.
-    most
-        And at most this.
-    violation
-        For densities, bounds on the most by which they break a condition of P′.
-    densities
-        The answer's, if they were given or had to be formed.
-    best
-        Our solution, if it was needed.
-    is_adjusted
-        Whether the error is measured on the problem adjusted for rounding.
+    side : {"coefficients", "densities"}
+        Which of the two was measured.
+    certificate : Certificate
+        The answer's own certificate.
+    least, most : float
+        A lower and an upper bound on the error.
+    violation : tuple of float
+        For densities, a lower and an upper bound on their largest violation of a constraint, which
+        includes the constraint that each is a probability distribution.
+    densities : ndarray of shape (n_classes, n_points) or None
+        The densities that were measured, normalised; None if coefficients were measured.
+    best : Solution or None
+        The reference solution, if it was needed.
+    is_adjusted : bool
+        Whether the error is for the problem with its constraints relaxed for rounding in the data.
     """
 
     side: Literal["coefficients", "densities"]
@@ -65,53 +72,70 @@ class Measure:
     is_adjusted: bool = False
 
     def passes(self, tol: float) -> bool:
+        """Test whether the error and the violation are both proved to be at most ``tol``."""
         return self.most <= tol and self.violation[1] <= tol
 
     def is_decided(self, tol: float) -> bool:
+        """Test whether the bounds prove either a pass or a failure."""
         return self.passes(tol) or self.least > tol or self.violation[0] > tol
 
 
 def measure(problem: Problem, answer: Submission, tol: float) -> Measure:
-    """Judge an answer's coefficients and its densities; the side that fails, if one does.
+    """Bound the error of an answer that has coefficients, densities or both.
+
+    An answer with a valid proof whose gap is at most half of ``tol`` is measured by that proof.
+    An answer with both coefficients and densities passes if the coefficients pass, and the
+    densities either are theirs or pass on their own. The result describes the side that decided.
 
     Raises
     ------
     InfeasibleError
         If the problem has no solution.
+    ConvergenceError
+        If a reference solution is needed and none is found.
     """
     if (proof := answer.own_proof(problem)) is not None and proof.gap <= tol / 2:
         own = check(problem, Candidate(proof.parts), proof)
         best = None if _is_plainly_finite(own) else reference(problem, tol)
         return Measure("coefficients", own, 0.0, own.gap, best=best)
-    given = None if answer.densities is None else as_distributions(problem, answer.densities)
-    if not answer.has_coefficients:
-        assert answer.densities is not None
-        return _of_densities(problem, answer.densities, tol)
-    found = _of_coefficients(problem, answer, given, tol)
-    if answer.densities is None or given is None or not found.passes(tol):
-        return found
-    from scipy.special import rel_entr
-
-    # Coefficients within tol allow this much in their densities, so their own may be as far off.
-    alike = problem.importance @ rel_entr(given, densities_of(found)).sum(axis=1) <= tol
-    if alike and distribution_errors(problem, answer.densities).max() <= tol:
-        return found
+    if answer.densities is None:
+        return _of_coefficients(problem, answer, tol)
+    if answer.has_coefficients:
+        found = _of_coefficients(problem, answer, tol)
+        if not found.passes(tol) or _are_its_densities(found, answer.densities, tol):
+            return found
     return _of_densities(problem, answer.densities, tol)
 
 
+def _are_its_densities(found: Measure, densities: Floats, tol: float) -> bool:
+    """Test whether ``densities`` are those of the measured coefficients, to within ``tol``.
+
+    They are compared in relative entropy, because coefficients that pass may themselves have
+    densities that are ``tol`` from the optimum in relative entropy.
+    """
+    from scipy.special import rel_entr
+
+    problem = found.certificate.problem
+    divergences = rel_entr(as_distributions(problem, densities), densities_of(found)).sum(axis=1)
+    is_normalised = distribution_errors(problem, densities).max() <= tol
+    return bool(is_normalised and problem.importance @ divergences <= tol)
+
+
 def distances(first: Floats, second: Floats) -> Floats:
-    """Each class's total variation."""
+    """Compute the total variation between two tables of densities, for each class."""
     return np.abs(first - second).sum(axis=1) / 2  # type: ignore[no-any-return]
 
 
 def densities_of(found: Measure) -> Floats:
-    if found.densities is not None:
-        return found.densities
-    return found.certificate.densities()
+    """Return the densities that were measured, or else those of the measured coefficients."""
+    return found.certificate.densities() if found.densities is None else found.densities
 
 
 def claimed_support(problem: Problem, answer: Submission) -> Mask | None:
-    """The points to which the answer confines its coefficients, if it leaves any out."""
+    """Find the points to which the answer confines its densities, or None if it excludes none.
+
+    If the answer has both ``direction`` and ``support``, the direction decides.
+    """
     support = answer.support
     if answer.direction is not None:
         support = face(problem, answer.direction).support
@@ -120,28 +144,23 @@ def claimed_support(problem: Problem, answer: Submission) -> Mask | None:
 
 
 def gibbs_on(problem: Problem, parts: Floats, support: Mask) -> Floats:
-    """The densities of some coefficients on ``support`` alone; 0 for a class with none."""
+    """Compute the Gibbs densities of ``parts`` on ``support``. A class with no points gets 0s."""
     empty = ~support.any(axis=1, keepdims=True)
     found = check(problem, Candidate(parts, support=support | empty), Witness(parts))
     return found.densities() * ~empty
 
 
-def _below(rounded: float) -> float:
-    """At most the number that was rounded. A NaN comes of two infinities, and bounds nothing."""
-    return -inf if isnan(rounded) else rounded if rounded == inf else nextafter(rounded, -inf)
-
-
-def _above(rounded: float) -> float:
-    return -_below(-rounded)
-
-
-def _pinsker(problem: Problem, apart: Floats) -> float:
-    """The least Σ c KL between densities that are so far apart."""
-    return 2 * float(problem.importance @ apart.clip(0) ** 2)
+def _pinsker(problem: Problem, distance: Floats) -> float:
+    """Compute 2 Σ c TV², which by Pinsker's inequality is at most the weighted relative entropy."""
+    return 2 * float(problem.importance @ distance.clip(0) ** 2)
 
 
 def _is_plainly_finite(certificate: Certificate) -> bool:
-    """Whether the optimum is known, without solving, to be no limit."""
+    """Test whether finite coefficients are known, without solving, to attain the optimum.
+
+    They do if some feasible densities are positive everywhere. With records, that is so whenever no
+    feature that varies has an equality, since the records' distribution can then be perturbed.
+    """
     problem = certificate.problem
     if problem.records is None:
         return certificate.has_interior
@@ -149,116 +168,148 @@ def _is_plainly_finite(certificate: Certificate) -> bool:
 
 
 def _of_densities(problem: Problem, raw: Floats, tol: float) -> Measure:
+    """Bound the error of densities, and the amount by which they violate the constraints.
+
+    Let q be the Gibbs densities of the certificate's witness. The gap bounds 2 Σ c TV² between the
+    given densities and q, and also between q and the optimum. By the triangle inequality, four
+    times the gap bounds it between the given densities and the optimum.
+    """
     given = as_distributions(problem, raw)
-    off = float(distribution_errors(problem, raw).max())
-    own = certify(problem, densities=given, tol=_repair_goal(problem, tol))
+    mass_error = float(distribution_errors(problem, raw).max())
+    own = certify(problem, densities=given, tol=_target_gap(problem, tol))
     low, high = own.violation_bounds()
-    # They are within √gap of Gibbs densities that are within √gap of the optimum.
-    most = max(4 * own.gap, _above(own.enclosures.objective[1] - own.lower))
-    violation = max(low, off / GROW), max(high, off * GROW)
+    most = max(4 * own.gap, round_up(own.enclosures.objective[1] - own.lower))
+    violation = max(low, mass_error / GROW), max(high, mass_error * GROW)
     found = Measure("densities", own, 0.0, most, violation, given, None, own.is_adjusted)
     if found.passes(tol) and _is_plainly_finite(own):
         return found
     best = reference(problem, tol)
     if found.passes(tol):
         return replace(found, best=best)
-    found = _compared(found, best, own.enclosures.objective)
-    return _settled(
-        found, tol, lambda finer: _compared(found, finer, _exact_objective(problem, given))
+    found = _compare_densities(found, best, own.enclosures.objective)
+    return _retry_exactly(
+        found, tol, lambda finer: _compare_densities(found, finer, _exact_objective(problem, given))
     )
 
 
-def _settled(found: Measure, tol: float, against_exact: Callable[[Solution], Measure]) -> Measure:
-    """Measure again, on a small problem exactly as given, an answer that is in doubt.
+def _retry_exactly(found: Measure, tol: float, compare: Callable[[Solution], Measure]) -> Measure:
+    """Compare with a reference solution in extended precision, if that could change the verdict.
 
-    That includes one that fails on the adjusted problem, since it may be right without adjustment.
+    This is done only on a small problem, for an answer that is undecided or that fails on the
+    adjusted problem. The second kind may still be optimal for the problem exactly as given.
     """
     assert found.best is not None
     is_decided = found.is_decided(tol)
-    is_in_doubt = not is_decided or (found.is_adjusted and not found.passes(tol))
-    if is_in_doubt and is_small(found.best.problem):
-        with suppress(ValueError):  # infeasible as given, or past the checker's limits
-            again = against_exact(sharpened(found.best))
+    could_change = not is_decided or (found.is_adjusted and not found.passes(tol))
+    if could_change and is_small(found.best.problem):
+        with suppress(ValueError):  # It is infeasible as given, or exceeds the checker's limits.
+            again = compare(refined(found.best))
             return again if again.passes(tol) or not is_decided else found
     return found
 
 
-def _compared(found: Measure, best: Solution, objective: tuple[float, float]) -> Measure:
-    """Measure densities, whose P′ is within ``objective``, against our solution."""
-    assert found.densities is not None
+def _compare_densities(found: Measure, best: Solution, objective: tuple[float, float]) -> Measure:
+    """Bound the error of densities by comparing them with the reference solution ``best``.
+
+    ``objective`` holds bounds on P′ at the densities. Densities that are slightly infeasible can
+    have P′ below V*, so their distance from the optimum counts towards the error as well.
+    """
     problem, bounds = best.problem, best.certificate
-    apart = distances(found.densities, best.densities)
-    doubt = bounds.distances + (GROW - 1) * apart
-    # Densities a little outside the constraints can undercut the optimum, so distance counts too.
-    least = max(_below(objective[0] - bounds.upper), _pinsker(problem, apart - doubt) / GROW)
-    most = max(_above(objective[1] - bounds.lower), _pinsker(problem, apart + doubt) * GROW)
+    distance = distances(densities_of(found), best.densities)
+    # The reference is not exactly optimal, and the distance from it has been rounded.
+    margin = bounds.distances + (GROW - 1) * distance
+    nearest, furthest = _pinsker(problem, distance - margin), _pinsker(problem, distance + margin)
+    least = max(round_down(objective[0] - bounds.upper), nearest / GROW)
+    most = max(round_up(objective[1] - bounds.lower), furthest * GROW)
     return replace(found, least=least, most=most, best=best, is_adjusted=bounds.is_adjusted)
 
 
 def _exact_objective(problem: Problem, densities: Floats) -> tuple[float, float]:
-    """Bounds on P′ at densities that need not be feasible."""
-    is_soft = (problem.widths > 0) & (problem.constraint == "gaussian")
-    exact = exactly(replace(problem, widths=np.where(is_soft, problem.widths, inf)))
+    """Bound P′ in exact arithmetic, at densities that need not be feasible.
+
+    The checker refuses infeasible densities, so every hard constraint is removed first. Gaussian
+    terms are kept, since they belong to the objective.
+    """
+    is_gaussian = (problem.widths > 0) & (problem.constraint == "gaussian")
+    exact = exactly(replace(problem, widths=np.where(is_gaussian, problem.widths, inf)))
     masses = fractions(densities).tolist()
-    low, high = (float(exact.primal(masses, checker.Rounding(DIGITS, up))) for up in (False, True))
-    return _below(low), _above(high)
+    down, up = (checker.Rounding(coefficients.DIGITS, is_up) for is_up in (False, True))
+    return round_down(exact.primal(masses, down)), round_up(exact.primal(masses, up))
 
 
-def _of_coefficients(
-    problem: Problem, answer: Submission, given: Floats | None, tol: float
-) -> Measure:
+def _of_coefficients(problem: Problem, answer: Submission, tol: float) -> Measure:
+    """Bound the error of an answer's coefficients.
+
+    The coefficients of a limit describe it only on its support. That support is taken from the
+    answer's ``direction`` or ``support``, or else from its densities if their zeros are exactly the
+    reference solution's.
+    """
     support = claimed_support(problem, answer)
-    goal = _repair_goal(problem, tol)
-    own = certify(problem, **fields_of(problem, answer), direction=answer.direction, tol=goal)
+    arguments = coefficients.certify_arguments(problem, answer)
+    own = certify(problem, **arguments, direction=answer.direction, tol=_target_gap(problem, tol))
     found = Measure("coefficients", own, 0.0, own.gap, is_adjusted=own.is_adjusted)
     if own.gap <= tol and support is None and _is_plainly_finite(own):
         return found
     best = reference(problem, tol)
     if own.gap <= tol and (support is None or own.direction is not None):
         return replace(found, best=best)
-    if support is None and given is not None and best.is_limit:
-        support = best.support if ((given > 0) == best.support).all() else None
+    if support is None and answer.densities is not None and best.is_limit:
+        is_positive = as_distributions(problem, answer.densities) > 0
+        support = best.support if (is_positive == best.support).all() else None
     if support is not None and not _is_support_of(best, support):
-        # Q′ on a wrong support bounds nothing, but the densities there can still be judged.
+        # Q′ on a wrong support can exceed V*, so judge the densities there instead.
         return _of_densities(problem, gibbs_on(problem, own.candidate.parts, support), tol)
     any_split = answer.group_coef is None and problem.n_groups > 0
     candidates = [own.candidate]
-    if any_split:  # a poor guess at η would be our error, not the solver's
-        candidates.append(candidate_of(problem, replace(answer, group_coef=best.group_coef)))
+    if any_split:  # Also try the optimal η, so that our guess at η cannot fail a good λ.
+        completed = replace(answer, group_coef=best.group_coef)
+        candidates.append(coefficients.candidate_of(problem, completed))
     if any_split or support is not None or own.direction is not None:
         tried = (
             best_certificate(problem, x._replace(support=support), None, None) for x in candidates
         )
         own = max(tried, key=lambda certificate: certificate.enclosures.dual[0])
-    return against(own, best, tol, any_split)
+    return compare_coefficients(own, best, tol, any_split)
 
 
-def against(own: Certificate, best: Solution, tol: float, any_split: bool = False) -> Measure:
-    """The error V* − Q′ of some coefficients, in exact arithmetic if nothing less decides."""
+def compare_coefficients(
+    own: Certificate, best: Solution, tol: float, any_split: bool = False
+) -> Measure:
+    """Bound the error V* − Q′ of coefficients by comparing them with the reference ``best``.
 
-    def measured(best: Solution, is_exact: bool) -> Measure:
+    ``own`` is the coefficients' certificate, and ``any_split`` says that the answer left out η.
+    Double precision is tried first. If that does not decide a small problem, Q′ is evaluated
+    exactly, and after that the reference is refined as well.
+
+    If the reference is for the adjusted problem, whose widths are slightly larger, the lower bound
+    on Q′ is reduced by the extra penalty.
+    """
+
+    def compare(best: Solution, is_exact: bool) -> Measure:
         bounds = best.certificate
-        low, high = dual_bounds(own, bounds, any_split, is_exact)
-        costs = bounds.adjustments * np.abs(own.candidate.parts)
-        low = _below(low - float(own.problem.row_importance @ costs.sum(axis=1)) * GROW)
-        least, most = max(_below(bounds.lower - high), 0.0), max(_above(bounds.upper - low), 0.0)
+        low, high = coefficients.dual_interval(own, bounds, any_split, is_exact)
+        extra_penalties = (bounds.adjustments * np.abs(own.candidate.parts)).sum(axis=1)
+        low = round_down(low - float(own.problem.row_importance @ extra_penalties) * GROW)
+        least = max(round_down(bounds.lower - high), 0.0)
+        most = max(round_up(bounds.upper - low), 0.0)
         return Measure("coefficients", own, least, most, best=best, is_adjusted=bounds.is_adjusted)
 
-    def exactly_measured(finer: Solution) -> Measure:
+    def compare_exactly(finer: Solution) -> Measure:
         support = own.candidate.support
-        return measured(finer if support is None or _is_support_of(finer, support) else best, True)
+        return compare(finer if support is None or _is_support_of(finer, support) else best, True)
 
-    found = measured(best, False)
+    found = compare(best, is_exact=False)
     if not found.is_decided(tol) and is_small(own.problem):
-        with suppress(ValueError):  # past the checker's limits
-            found = measured(best, True)
-    return _settled(found, tol, exactly_measured)
+        with suppress(ValueError):  # The numbers exceed the checker's limits.
+            found = compare(best, is_exact=True)
+    return _retry_exactly(found, tol, compare_exactly)
 
 
 def _is_support_of(best: Solution, support: Mask) -> bool:
-    """Whether it is our solution's, and holds the feasible densities behind our upper bound.
+    """Test whether Q′ on ``support`` is sure to be at most the upper bound of ``best``.
 
-    Only then is Q′ on that support at most the bound.
+    The support must be that of ``best``. It must also contain every point of the feasible densities
+    that prove the bound, and every record, since those densities may be mixed with the records'.
     """
     witness = best.certificate.witness
     masses = witness.exact_densities if isinstance(witness, Proof) else witness.masses
@@ -269,6 +320,9 @@ def _is_support_of(best: Solution, support: Mask) -> bool:
     )
 
 
-def _repair_goal(problem: Problem, tol: float) -> float:
-    """On a large problem, tightening an answer's own upper bound costs more than solving."""
-    return tol / 100 if problem.n_points * problem.means.size < LARGE_WORK else inf
+def _target_gap(problem: Problem, tol: float) -> float:
+    """Choose the gap at which ``certify`` may stop tightening an answer's own upper bound.
+
+    On a large problem any finite bound will do, because tightening it costs more than solving.
+    """
+    return tol / 100 if problem.n_points * problem.means.size < LARGE_PROBLEM else inf

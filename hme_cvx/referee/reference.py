@@ -1,4 +1,4 @@
-"""Our own solution, to compare with where an answer's bounds cannot decide."""
+"""The reference solution, with which an answer is compared when its own bounds are too loose."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -11,19 +11,24 @@ from hme_cvx.problem.answer import Request
 from hme_cvx.solution import Solution
 
 DEFAULT_TOL = 1e-6
-LOOSEST, TIGHTEST = 1e-10, 1e-12  # gaps to ask for; rounding allows little less
+LOOSEST_GAP, TIGHTEST_GAP = 1e-10, 1e-12  # doubles can rarely certify a smaller gap
 
 
-@lru_cache(maxsize=2)  # one verdict tries several readings of an answer to the same problem
+@lru_cache(maxsize=2)  # the hints measure several corrected answers to the same problem
 def reference(problem: Problem, tol: float) -> Solution:
-    """The best solution that we can find. Its bounds are true, even if it misses its aim.
+    """Solve the problem accurately enough to judge answers at the tolerance ``tol``.
+
+    If the gap that is asked for cannot be certified, the best solution found is returned. Its
+    bounds are still true.
 
     Raises
     ------
     InfeasibleError
         If the problem has no solution.
+    ConvergenceError
+        If the solver gives no answer at all.
     """
-    request = Request(max(min(tol / 100, LOOSEST), TIGHTEST))
+    request = Request(max(min(tol / 100, LOOSEST_GAP), TIGHTEST_GAP))
     try:
         return in_double_precision(problem, default_method(problem), request)
     except ConvergenceError as error:
@@ -36,9 +41,17 @@ def reference(problem: Problem, tol: float) -> Solution:
         return near
 
 
-def sharpened(best: Solution) -> Solution:
-    """The same small problem, solved as given with all the digits that two doubles can show."""
-    if best.proof is None or best.certificate.gap > TIGHTEST:
+def refined(best: Solution) -> Solution:
+    """Solve a small problem again in extended precision, without any adjustment for rounding.
+
+    ``best`` is returned as it is if it already has a tight exact proof, or if no proof is found.
+
+    Raises
+    ------
+    InfeasibleError
+        If the problem has no solution exactly as given.
+    """
+    if best.proof is None or best.certificate.gap > TIGHTEST_GAP:
         with suppress(ConvergenceError):
             return in_extended_precision(best.problem, 0.0, best)
     return best

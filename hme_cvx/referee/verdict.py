@@ -1,4 +1,4 @@
-"""What the referee says of an answer."""
+"""The result of judging an answer, and the report that it prints."""
 
 from dataclasses import asdict, dataclass, field
 from math import inf
@@ -18,43 +18,47 @@ Status = Literal[
     "missing",
 ]
 PASSING = ("optimal", "limit", "rightly infeasible")
-WORST_CLASSES = 3
+MAX_CLASSES_SHOWN = 3
 
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """The result of ``judge``. ``print`` it for a report.
+    """The result of ``judge``. It is true if the answer passes, and prints as a report.
 
     Attributes
     ----------
-    status
-        One of the ``Status`` words. The first three pass.
-    summary
+    status : str
+        "optimal", "limit" and "rightly infeasible" pass. "suboptimal", "infeasible", "invalid",
+        "undecided" and "missing" do not, though "undecided" is no finding against the solver.
+    summary : str
         The finding, in a sentence.
-    tol
-        The error allowed.
-    error_at_least
-        Proved of the answer: V* − Q′ for coefficients, P′ − V* for densities.
-    error_at_most
-        likewise.
-    violation
-        The most by which given densities break a constraint.
-    lower
-        a bound on the optimum V*.
-    upper
-        likewise.
-    distances
-        By class, the total variation from the optimal density: measured against our
-        solution if one was needed, and otherwise an upper bound.
-    conditions
-        The worst of the optimality conditions that are broken.
-    width_scale
-        The answer would be optimal with every width multiplied by this.
-    hints
-        Changes that were tried and would make it pass.
-    is_adjusted
-        Whether the verdict is about the problem with a linear relation taken as exact,
-        because it holds to within the rounding of the data.
+    tol : float
+        The largest error that passes.
+    error_at_least, error_at_most : float
+        Proved bounds on the answer's error. The error of coefficients is V* − Q′. That of densities
+        is P′ − V*, or the least relative entropy that their distance from the optimum implies if
+        that is more.
+    violation : float
+        For densities, a lower bound on their largest violation of a constraint, as a fraction of
+        the feature's range, or on the probability by which they miss being distributions if that is
+        more. It is 0 for coefficients.
+    lower, upper : float
+        Proved bounds on the optimum V*; −∞ and ∞ if none were found.
+    distances : dict of str to float
+        For each class, the total variation between the answer's density and the reference
+        solution's. If no reference solution was needed, it is an upper bound on the total variation
+        from the optimal density. It is empty if the answer was not measured.
+    conditions : tuple of Condition
+        For a failing answer, the optimality conditions that it breaks most, up to three of each
+        kind. Each has a ``name``, a ``row`` (the class or group), a ``feature``, a ``size``, and a
+        ``text`` that describes it.
+    width_scale : float or None
+        A factor by which to multiply every width so that a failing answer passes, if one was found.
+    hints : tuple of str
+        Changes that were tried and that make a failing answer pass.
+    is_adjusted : bool
+        Whether the verdict is about the adjusted problem, in which a linear relation that holds to
+        within the rounding of the data is taken to be exact.
     """
 
     status: Status
@@ -73,13 +77,20 @@ class Verdict:
 
     @property
     def passed(self) -> bool:
+        """Whether the status is "optimal", "limit" or "rightly infeasible"."""
         return self.status in PASSING
 
     def __bool__(self) -> bool:
         return self.passed
 
     def as_dict(self) -> dict[str, Any]:
-        """Plain data, as ``hme-cvx certify --json`` prints it."""
+        """Convert the verdict to plain data, as ``hme-cvx certify --json`` prints it.
+
+        Returns
+        -------
+        dict
+            ``passed`` and every attribute, with each condition as a dictionary.
+        """
         conditions = [condition._asdict() for condition in self.conditions]
         return {"passed": self.passed} | asdict(self) | {"conditions": conditions}
 
@@ -90,7 +101,7 @@ class Verdict:
         if self.is_adjusted:
             lines.append("  a linear relation that holds but for rounding was taken to be exact")
         if self.distances and not self.passed:
-            worst = sorted(self.distances.items(), key=lambda pair: -pair[1])[:WORST_CLASSES]
+            worst = sorted(self.distances.items(), key=lambda pair: -pair[1])[:MAX_CLASSES_SHOWN]
             listed = ", ".join(f"{name!r} {distance:.3g}" for name, distance in worst)
             lines.append(f"  furthest from the optimal density, in total variation: {listed}")
         lines += [f"  {condition.text}" for condition in self.conditions]

@@ -1,11 +1,13 @@
-"""The answer file, and the same fields handed over in Python."""
+"""Read and write answer files, and check an answer that is given in Python by the same rules."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import ByName, Floats
 from hme_cvx.errors import InputError
 from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
@@ -19,12 +21,32 @@ from hme_cvx.solution import Solution
 from hme_cvx.version import __version__
 
 AnyAnswer = Solution | Submission | Mapping[str, Any]
+AnswerField = ByName | Direction | Mapping[str, Any] | None
 
 
 def write_answer(
     problem: Problem, answer: AnyAnswer, path: FilePath, *, densities: bool = False
 ) -> None:
-    """Write an answer file. A ``Solution``'s densities are written only if asked for."""
+    """Write an answer file.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem that the answer is for. The names of its classes, groups and features are
+        written with the answer.
+    answer : Solution, Submission or mapping
+        The answer, in any form that ``judge`` takes.
+    path : str or path-like
+        The file to write. An existing file is replaced only once the new one is complete.
+    densities : bool, default False
+        Whether to write the densities of a ``Solution``. They are always written for the method
+        "primal", and for any other kind of answer that has them.
+
+    Raises
+    ------
+    InputError
+        If the answer is malformed, ``path`` is a folder, or its folder does not exist.
+    """
     fields = header("answer")
     if isinstance(answer, Solution):
         bounds = answer.certificate
@@ -50,16 +72,36 @@ def write_answer(
 
 
 def read_answer(problem: Problem, path: FilePath, *, exact: bool = False) -> Submission:
-    """Read an answer file of this or any earlier release, and check its shapes.
+    """Read an answer file of this or any earlier release.
 
-    With ``exact``, numbers such as ``"1/3"`` are allowed and kept, for ``prove`` to use.
+    Parameters
+    ----------
+    problem : Problem
+        The problem that the answer is for, which gives the shapes of its tables.
+    path : str or path-like
+        The file to read.
+    exact : bool, default False
+        Whether to accept exact numbers such as ``"1/3"`` and keep them as fractions, for ``prove``.
+
+    Returns
+    -------
+    Submission
+        The answer, with its tables checked to be finite and of the right shapes.
+
+    Raises
+    ------
+    InputError
+        If the file is malformed or does not fit the problem. The message names the file, and the
+        field or line.
+    OSError
+        If the file cannot be read.
     """
     with opened(path, "answer", exact) as file:
         return _submission(problem, file)
 
 
 def as_submission(problem: Problem, answer: AnyAnswer, exact: bool = False) -> Submission:
-    """From one of our solutions, or from a mapping with an answer file's fields."""
+    """Check an answer in any form as if it came from a file, and return it as a ``Submission``."""
     if isinstance(answer, Solution):
         answer = Submission.of(answer)
     if isinstance(answer, Submission):
@@ -75,6 +117,7 @@ def as_submission(problem: Problem, answer: AnyAnswer, exact: bool = False) -> S
 
 
 def _submission(problem: Problem, file: Document) -> Submission:
+    """Read the fields that the answer's status calls for, and check them against the problem."""
     classes, groups = Axis.of("class", problem.classes), Axis.of("group", problem.groups)
     features, points = Axis.of("feature", problem.feature_names), Axis("point", problem.n_points)
     for key, axis in (("classes", classes), ("groups", groups), ("feature_names", features)):
@@ -90,10 +133,10 @@ def _submission(problem: Problem, file: Document) -> Submission:
     direction = None
     if "direction" in file:
         file.enter("direction", schema("answer")["properties"]["direction"])
-        shared = table("direction.group_coef", groups, features)
+        group_coef = table("direction.group_coef", groups, features)
         direction = Direction(
             file.table("direction.class_coef", classes, features),
-            np.zeros(problem.group_widths.shape) if shared is None else shared,
+            np.zeros(problem.group_widths.shape) if group_coef is None else group_coef,
         )
     proof = file["proof"] if "proof" in file else None  # noqa: SIM401
     if proof is not None and not isinstance(proof, Mapping):

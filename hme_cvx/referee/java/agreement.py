@@ -1,4 +1,4 @@
-"""Checks that the files and options given are those of one run."""
+"""Check that the files and options given to an audit all belong to one run of Maxent."""
 
 from pathlib import Path
 
@@ -12,21 +12,21 @@ from hme_cvx.referee.java.lambdas import TOTALS, Lambdas
 from hme_cvx.referee.java.options import Options
 from hme_cvx.referee.java.swd import Data, maxent_spelling
 
-DRIFT = 1e-8  # Maxent updates its scores step by step, so their last digits wander
-FOUR_DECIMALS = 0.51e-4
+TOTALS_TOL = 1e-8  # Maxent updates its scores step by step, so they accumulate rounding error.
+RESULTS_TOL = 0.51e-4  # Maxent rounds its results file to four decimals.
 
 _OTHER_SAMPLES = " Check removeduplicates, and that no samples were held out."
 
 
 def check_normalizers(model: Lambdas, data: Data) -> None:
-    """Refuse a sample space that does not give the four totals that end the model's file."""
+    """Recompute the four totals that end the model's file, and refuse data that give others."""
     scores = TermFeatures(model.terms, data.space).scores(model.weights[None])[0]
     peak = scores.max()
     mass = np.exp(scores - peak)
     entropy = np.log(mass.sum()) - mass @ (scores - peak) / mass.sum()
     stored = model.peak, model.normalizer, model.n_points, model.entropy
     found = peak, mass.sum(), len(scores), entropy
-    if not np.allclose(found, stored, rtol=DRIFT, atol=DRIFT):
+    if not np.allclose(found, stored, rtol=TOTALS_TOL, atol=TOTALS_TOL):
         listed = "; ".join(
             f"{name} stored {theirs:.12g}, recomputed {ours:.12g}"
             for name, theirs, ours in zip(TOTALS, stored, found, strict=True)
@@ -46,7 +46,12 @@ def check_normalizers(model: Lambdas, data: Data) -> None:
 def check_results(
     model: Lambdas, data: Data, options: Options, gain: float, penalty: float
 ) -> Path | None:
-    """Compare with the species' row of Maxent's results; returns their file, if there is one."""
+    """Compare the counts and gains with the species' row in Maxent's results file.
+
+    ``gain`` and ``penalty`` are recomputed from the model under the options assumed, so a mismatch
+    exposes a wrong option. The results file is returned, or None if there is no such row beside the
+    model.
+    """
     found = {
         "#Training samples": data.samples.shape[1],
         "#Background points": data.space.shape[1],
@@ -58,26 +63,21 @@ def check_results(
         if not path.is_file():
             continue
         table = read_csv(path, ["Species", *found])
-        species = [maxent_spelling(label) for label in table.labels("Species")]
-        # A replicate is listed under its file's name, and an appended run comes last.
-        rows = [
-            row
-            for wanted in (data.species, model.path.stem)
-            for row, label in enumerate(species)
-            if label == wanted
-        ]
-        if not rows:
+        # A replicate is listed under its file's name. Of appended runs, the last is the latest.
+        last_row = {maxent_spelling(label): at for at, label in enumerate(table.labels("Species"))}
+        index = last_row.get(model.path.stem, last_row.get(data.species))
+        if index is None:
             continue
-        row = table.take(np.array(rows[-1:]))
+        row = table.take(np.array([index]))
         stored = {column: float(row.numbers(column)[0]) for column in found}
-        if wrong := [key for key in found if not abs(found[key] - stored[key]) <= FOUR_DECIMALS]:
+        if wrong := [key for key in found if not abs(found[key] - stored[key]) <= RESULTS_TOL]:
             listed = "; ".join(
                 f"{k} stored {stored[k]:g}, recomputed {found[k]:.6g}" for k in wrong
             )
             advice = _OTHER_SAMPLES if "#Training samples" in wrong else ""
             if wrong == ["Regularized training gain"] and penalty > 0:
-                paid = stored["Unregularized training gain"] - stored["Regularized training gain"]
-                multiplier = options.betamultiplier * paid / penalty
+                theirs = stored["Unregularized training gain"] - stored["Regularized training gain"]
+                multiplier = options.betamultiplier * theirs / penalty
                 advice = (
                     f" Maxent's penalty is that of betamultiplier={multiplier:.3g}, or of other "
                     "feature classes."

@@ -1,4 +1,4 @@
-"""How far a Java Maxent fit is from the optimum of its own problem."""
+"""Measure how far a Java Maxent fit is from the optimum of the problem that it was solving."""
 
 from __future__ import annotations
 
@@ -22,45 +22,48 @@ from hme_cvx.referee.java.lambdas import Lambdas, read_lambdas
 from hme_cvx.referee.java.options import CLASSES, Options, parse_options
 from hme_cvx.referee.java.rebuild import rebuild
 from hme_cvx.referee.java.swd import read_data
-from hme_cvx.referee.measure import against
+from hme_cvx.referee.measure import compare_coefficients
 from hme_cvx.referee.reference import DEFAULT_TOL, reference
 from hme_cvx.witness.search import best_certificate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """The result of ``audit``. Gains are regularised training gains, in nats.
+    """The result of ``audit``.
+
+    A gain is Maxent's regularised training gain, in nats: the amount by which the penalised log
+    likelihood Q′ exceeds that of the uniform density.
 
     Attributes
     ----------
-    problem
-        What Maxent was solving.
-    coef
+    problem : Problem
+        The problem that Maxent was solving, with all of its candidate features.
+    coef : ndarray of shape (1, n_features)
         Maxent's coefficients on that problem's features.
-    gain
-        Maxent's, recomputed from its coefficients.
-    unregularized_gain
-        The same without the penalty.
-    optimal_gain
-        The most that any coefficients reach; infinite if the loss has no minimum.
-    gap
-        ``optimal_gain`` is proved to be at most this much too low.
-    tol
-        The excess allowed.
-    passed
-        True if the excess is proved to be within ``tol``, and false if proved not to be.
-    options
-        Those assumed.
-    feature_classes
-        Those in use for this species.
-    categorical
-        The variables taken as categories.
-    n_background
-        How many of the problem's points are background rows.
-    results_file
-        Maxent's own summary, if it was there to check the options against.
-    notes
-        What else a reader should know.
+    gain : float
+        Maxent's gain, recomputed from its coefficients.
+    unregularized_gain : float
+        Maxent's gain before the penalty is subtracted.
+    optimal_gain : float
+        The supremum of the gain over all coefficients; infinite if the gain is unbounded.
+    gap : float
+        A bound on how far ``optimal_gain`` can be below the true supremum.
+    tol : float
+        The largest ``excess`` that passes.
+    passed : bool
+        True if the excess is proved to be at most ``tol``, and false if it is proved to be more.
+    options : Options
+        The options that were assumed, as attributes with Maxent's names.
+    feature_classes : tuple of str
+        The classes of feature in use for this species, such as "linear" and "hinge".
+    categorical : tuple of str
+        The names of the categorical variables.
+    n_background : int
+        How many of the problem's points are background rows. The rest are added samples.
+    results_file : Path or None
+        Maxent's results file, if one was found to check the options against.
+    notes : tuple of str
+        Remarks on the data and the result, such as which rows were left out.
     """
 
     problem: Problem
@@ -80,11 +83,12 @@ class Audit:
 
     @property
     def species(self) -> str:
+        """The species' name, as Maxent spells it in the names of its files."""
         return self.problem.classes[0]
 
     @property
     def excess(self) -> float:
-        """The gain that Maxent left behind."""
+        """The amount by which Maxent's gain falls short of the optimal gain."""
         return self.optimal_gain - self.gain
 
     def __repr__(self) -> str:
@@ -101,29 +105,41 @@ def audit(
     species: str | None = None,
     form: CsvFormat | None = None,
 ) -> Audit:
-    """Rebuild the problem behind a ``.lambdas`` file, solve it, and compare.
+    """Rebuild the problem behind a ``.lambdas`` file, solve it, and compare the two fits.
 
     Parameters
     ----------
-    samples
-        The run's SWD file of presences.
-    background
-        Its SWD file of background points.
-    lambdas
-        One species' model.
-    options
-        The run's options as Maxent takes them, such as ``"nohinge betamultiplier=2"``.
-    tol
-        The largest excess that passes.
-    species
-        The species in ``samples``; by default the name of the model's file.
-    form
-        The SWD files' encoding and decimal mark.
+    samples : str or path-like
+        The run's file of presences, in Maxent's SWD ("samples with data") format.
+    background : str or path-like
+        The run's SWD file of background points.
+    lambdas : str or path-like
+        The ``.lambdas`` file that the run wrote for one species.
+    options : str, optional
+        The run's options as Maxent takes them, such as ``"nohinge betamultiplier=2"``. Maxent's
+        defaults apply to the rest.
+    tol : float, default 1e-6
+        The largest shortfall in gain that passes.
+    species : str, optional
+        The species in ``samples``. By default it is the name of the model's file or, failing that,
+        the only species in ``samples``.
+    form : CsvFormat, optional
+        The encoding and the decimal mark of the SWD files, if they cannot be detected.
+
+    Returns
+    -------
+    Audit
+        Maxent's gain, the optimal gain, and whether the difference is within ``tol``.
 
     Raises
     ------
     InputError
-        If the files, or the files and the options, do not belong together.
+        If a file is malformed, an option is unknown or cannot be audited, or the files and the
+        options do not belong together.
+    ConvergenceError
+        If the bounds are too loose to decide whether the fit passes.
+    OSError
+        If a file cannot be read.
     """
     tol, settings, model = checked_tol(tol), parse_options(options), read_lambdas(lambdas)
     form = replace(form or CsvFormat(), nodata=settings.nodata)
@@ -138,7 +154,7 @@ def audit(
     results_file = check_results(model, data, settings, gain, penalty)
     notes = list(data.notes)
     try:
-        found = against(own, reference(problem, tol), tol)
+        found = compare_coefficients(own, reference(problem, tol), tol)
     except InfeasibleError:
         optimal_gain, gap, passed = inf, 0.0, False
         notes.append("the loss has no minimum: the samples' means lie outside the background's")
@@ -158,7 +174,7 @@ def audit(
             notes.append("a linear relation that holds but for rounding was taken to be exact")
 
     classes = tuple(CLASSES[letter] for letter in settings.letters(data.samples.shape[1]))
-    if not passed and (unused := _unused(classes, model)):
+    if not passed and (unused := _unused_classes(classes, model)):
         notes.append(
             f"the model has no {' or '.join(unused)} features. If the run had them off, the excess "
             f'is overstated: add "{" ".join(f"{name}=false" for name in unused)}" to '
@@ -182,7 +198,8 @@ def audit(
     )
 
 
-def _unused(classes: tuple[str, ...], model: Lambdas) -> list[str]:
+def _unused_classes(classes: tuple[str, ...], model: Lambdas) -> list[str]:
+    """List the feature classes in which the model has no feature with a nonzero coefficient."""
     kinds = model.terms.kind[model.weights != 0]
     used = {Kind(kind).name.lower().removeprefix("reverse_") for kind in kinds}
     return [name for name in classes if name not in used]

@@ -1,4 +1,8 @@
-"""A ``.lambdas`` file: reading it, and predicting from it."""
+"""Read a Java Maxent model from its ``.lambdas`` file, and predict from it as Maxent does.
+
+The file has a line for each feature, with its name, coefficient, minimum and maximum. Four totals
+over the sample space follow.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +26,7 @@ TOTALS = ("linearPredictorNormalizer", "densityNormalizer", "numBackgroundPoints
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _NAME = r"[^'`*^<=]+"
-_SPELLINGS = {
+_PATTERNS = {
     Kind.CATEGORY: re.compile(rf"\((?P<first>{_NAME})=(?P<place>.*)\)"),
     Kind.THRESHOLD: re.compile(rf"\((?P<place>.*)<(?P<first>{_NAME})\)"),
     Kind.HINGE: re.compile(rf"'(?P<first>{_NAME})"),
@@ -35,26 +39,28 @@ _SPELLINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Lambdas:
-    """One species' model, as Maxent wrote it.
+    """One species' model, as Java Maxent wrote it.
+
+    A site's *score* is the sum of its features, each times its coefficient.
 
     Attributes
     ----------
-    path
-        The file.
-    terms
-        The features that it lists.
-    weights
-        a coefficient for each.
-    lines
-        The line that each is on.
-    peak
-        ``linearPredictorNormalizer``, the largest score in the sample space.
-    normalizer
-        ``densityNormalizer``, the sum there of exp(score − peak).
-    n_points
-        ``numBackgroundPoints``, the size of the sample space.
-    entropy
-        Of the fitted density.
+    path : Path
+        The file that it was read from.
+    terms : Terms
+        The features that the file lists, in its order.
+    weights : ndarray of shape (n_terms,)
+        The coefficient of each feature, which Maxent calls its weight.
+    lines : tuple of int
+        The line of the file that each feature is on, counted from 1.
+    peak : float
+        Maxent's ``linearPredictorNormalizer``, the largest score in the sample space.
+    normalizer : float
+        Maxent's ``densityNormalizer``, the sum of exp(score − peak) over the sample space.
+    n_points : int
+        Maxent's ``numBackgroundPoints``, the size of the sample space.
+    entropy : float
+        The entropy of the fitted density, in nats.
     """
 
     path: Path
@@ -68,15 +74,17 @@ class Lambdas:
 
     @property
     def species(self) -> tuple[str, ...]:
+        """A tuple of one name, which is the file's name without its suffix."""
         return (self.path.stem,)
 
     @property
     def variables(self) -> tuple[Variable, ...]:
+        """The environmental variables, in the order in which the file first mentions them."""
         return self.terms.variables
 
     @property
     def categorical(self) -> list[int]:
-        """Which of the variables hold category codes."""
+        """The indices in ``variables`` of those that hold category codes."""
         return sorted(set(self.terms.first[self.terms.kind == Kind.CATEGORY].tolist()))
 
     def predict_values(
@@ -87,22 +95,42 @@ class Lambdas:
         *,
         single_precision: bool = False,
     ) -> Floats:
-        """From values of shape (n_variables, n_sites) to predictions of shape (n_sites, 1).
+        """Predict at sites whose variables are given as an array.
 
-        ``single_precision`` rounds the variables as Maxent does for its maps and projections.
+        Parameters
+        ----------
+        values : ndarray of shape (n_variables, n_sites)
+            The variables at each site, in the order of ``variables``.
+        output : {"cloglog", "logistic", "raw", "log"}, default "cloglog"
+            The scale of the predictions. "raw" is the fitted density, capped at 1, and "log" is its
+            logarithm. "logistic" assumes Maxent's default prevalence of 0.5.
+        clamp : bool, default True
+            Whether to limit the features to their ranges in training, as Maxent does by default.
+        single_precision : bool, default False
+            Whether to round the variables to single precision, as Maxent does for its maps.
+
+        Returns
+        -------
+        ndarray of shape (n_sites, 1)
+            The prediction at each site.
+
+        Raises
+        ------
+        InputError
+            If ``output`` is not one of the four scales.
         """
         values = _single(values) if single_precision else values
-        limited = limit_to_linear(self.terms, values)
         used = self.weights != 0
         terms = self.terms[used]
         if clamp:
+            limited = limit_to_linear(self.terms, values)
             table = maxent_clamped(terms, values, _single(limited) if single_precision else limited)
         else:
             table = terms.evaluate(values)
-        # Projection decides a site that lies on a step differently from training.
+        # Maxent tests value > threshold in training, but value ≥ threshold when it predicts.
         steps = terms.kind == Kind.THRESHOLD
         table[steps] = _single(values[terms.first[steps]]) >= terms.lo[steps, None]
-        # Adding in the file's order keeps Maxent's own last digits.
+        # Summing in the file's order reproduces Maxent's rounding.
         scores = (self.weights[used, None] * table).sum(axis=0)[:, None] - self.peak
         log_normalizer = np.log(self.normalizer)
         scores = np.minimum(scores, log_normalizer)
@@ -112,12 +140,31 @@ class Lambdas:
 
 
 def _single(values: Floats) -> Floats:
+    """Round to single precision, limiting values that would overflow."""
     largest = float(np.finfo(np.float32).max)
     return values.clip(-largest, largest).astype(np.float32).astype(float)
 
 
 def read_lambdas(path: FilePath) -> Lambdas:
-    """Read a model written by Java Maxent. An error names the line at fault."""
+    """Read a model that Java Maxent wrote.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The ``.lambdas`` file.
+
+    Returns
+    -------
+    Lambdas
+        The model.
+
+    Raises
+    ------
+    InputError
+        If the file is malformed or cut short. The message names the line.
+    OSError
+        If the file cannot be read.
+    """
     data = Path(path).read_bytes()
     try:
         text = data.decode(json.detect_encoding(data))
@@ -136,9 +183,9 @@ def read_lambdas(path: FilePath) -> Lambdas:
                 totals[name] = _total(name, cells)
             elif name or cells:
                 _require(not totals, f"only {', '.join(TOTALS)} may end the file")
-                term, weight = _feature(name, cells, index_of)
+                term, coefficient = _feature(name, cells, index_of)
                 _require(term not in features, f"the feature {name} is given twice")
-                features[term] = weight, number
+                features[term] = coefficient, number
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
     end = f"{path}, line {max(len(lines), 1)}"
@@ -146,17 +193,18 @@ def read_lambdas(path: FilePath) -> Lambdas:
         raise InputError(f"{end}: the file is cut short; it has no {', '.join(missing)}")
     if not features:
         raise InputError(f"{end}: the file lists no features")
-    if re.search(r"entropy, *[\d.]{1,12}\Z", text):  # Maxent writes 16 digits and ends the line
+    if re.search(r"entropy, *[\d.]{1,12}\Z", text):  # Maxent writes 16 digits, then a newline.
         raise InputError(f"{end}: the file is cut short in the middle of entropy")
-    weights, places = zip(*features.values(), strict=True)
+    coef, line_numbers = zip(*features.values(), strict=True)
     peak, normalizer, n_points, entropy = (totals[name] for name in TOTALS)
     terms = Terms.of([Variable(name) for name in index_of], features)
     return Lambdas(
-        Path(path), terms, np.array(weights), places, peak, normalizer, int(n_points), entropy
+        Path(path), terms, np.array(coef), line_numbers, peak, normalizer, int(n_points), entropy
     )
 
 
 def _require(holds: bool, complaint: str) -> None:
+    """Raise a ``ValueError``, to which ``read_lambdas`` adds the file and the line."""
     if not holds:
         raise ValueError(complaint)
 
@@ -168,6 +216,7 @@ def _number(what: str, cell: str) -> float:
 
 
 def _total(name: str, cells: list[str]) -> float:
+    """Parse and check one of the four totals that end the file."""
     _require(len(cells) == 1, f"expected one number after {name}, but found {len(cells)}")
     value = _number(name, cells[0])
     if name == "densityNormalizer":
@@ -180,15 +229,13 @@ def _total(name: str, cells: list[str]) -> float:
 
 
 def _feature(name: str, cells: list[str], index_of: dict[str, int]) -> tuple[Term, float]:
-    """One line's feature and weight. New variables join ``index_of``."""
-    _require(
-        len(cells) == 3,
-        f"expected 4 fields (feature, weight, min, max), but found {len(cells) + 1}",
-    )
-    weight, lo, hi = map(_number, ("the weight", "min", "max"), cells)
-    spelt = [(kind, found) for kind, form in _SPELLINGS.items() if (found := form.fullmatch(name))]
-    _require(bool(spelt), f"{name[:60]!r} is not a feature of a known class")
-    kind, parts = spelt[0][0], spelt[0][1].groupdict()
+    """Parse a feature and its coefficient. A variable not seen before is added to ``index_of``."""
+    count = len(cells) + 1
+    _require(count == 4, f"expected 4 fields (feature, coefficient, min, max), but found {count}")
+    coefficient, lo, hi = map(_number, ("the coefficient", "min", "max"), cells)
+    matches = [(kind, match) for kind, form in _PATTERNS.items() if (match := form.fullmatch(name))]
+    _require(bool(matches), f"{name[:60]!r} is not a feature of a known class")
+    kind, parts = matches[0][0], matches[0][1].groupdict()
     _require(lo <= hi, "min is above max")
     if "place" in parts:
         _require((lo, hi) == (0, 1), f"min and max must be 0 and 1 for {name}")
@@ -197,4 +244,4 @@ def _feature(name: str, cells: list[str], index_of: dict[str, int]) -> tuple[Ter
         index_of.setdefault(variable, len(index_of))
         for variable in (parts["first"], parts.get("second", parts["first"]))
     )
-    return Term(kind, min(first, second), max(first, second), lo, hi), weight
+    return Term(kind, min(first, second), max(first, second), lo, hi), coefficient

@@ -1,6 +1,4 @@
-"""Maxent's command-line options, as far as they decide which problem it solves."""
-
-from __future__ import annotations
+"""Parse Java Maxent's command-line options, and keep those that affect the problem it solves."""
 
 import math
 import re
@@ -42,7 +40,7 @@ _SHORT_SETTINGS = {
     "X": "randomtestpoints",
 }
 # With SWD input these change the display, the outputs or the stopping rule, but not the problem.
-_HARMLESS = re.compile(
+_IRRELEVANT = re.compile(
     "adjustsampleradius|appendtoresultsfile|applythresholdrule|askoverwrite|autorun|cache"
     "|cachefeatures|cloglog|convergencethreshold|crossvalidate|cumulative|defaultprevalence"
     "|environmentallayers|extrapolate|fadebyclamping|jackknife|logfile|logistic|logscale"
@@ -52,9 +50,9 @@ _HARMLESS = re.compile(
     "|togglespeciesselected|tooltips|verbose|visible|warnings|writebackgroundpredictions"
     "|writeclampgrid|writemess|writeplotdata"
 )
-_SPLIT = "it trains on a random part of the samples. Pass that part as SAMPLES, without the option"
+_SPLIT = "it trains on a random part of the samples. Pass that part as samples, without the option"
 _BIAS = "it weights the sample space by a grid"
-# Each with the value at which it does nothing, and what it does otherwise.
+# For each option that cannot be audited: the value that turns it off, and what it otherwise does.
 _UNSUPPORTED = {
     "randomtestpoints": ("0", _SPLIT),
     "replicates": ("1", _SPLIT),
@@ -71,7 +69,7 @@ _UNSUPPORTED = {
 
 @dataclass(frozen=True)
 class Options:
-    """The options that shape the problem, under Maxent's names and with its defaults."""
+    """The options that affect the problem, with Maxent's own names and defaults."""
 
     linear: bool = True
     quadratic: bool = True
@@ -97,7 +95,7 @@ class Options:
     togglelayerselected: tuple[str, ...] = ()
 
     def letters(self, n_records: int) -> str:
-        """The feature classes in use for a species with so many records."""
+        """Return the initials of the feature classes that Maxent uses for ``n_records`` samples."""
         switched_on = "".join(letter for letter, name in CLASSES.items() if getattr(self, name))
         if not self.autofeature:
             return switched_on
@@ -107,13 +105,13 @@ class Options:
 
     @property
     def betas(self) -> dict[str, float]:
-        """The β given in place of Maxent's tables; a negative one keeps the table."""
+        """The values of β that replace Maxent's tables, by class. A negative option means none."""
         given = {"h": self.beta_hinge, "t": self.beta_threshold, "category": self.beta_categorical}
         given |= dict.fromkeys("lqp", self.beta_lqp)
         return {name: beta for name, beta in given.items() if beta >= 0}
 
     def toggled(self, toggles: Sequence[str], name: str) -> bool:
-        """Whether an odd number of ``toggles`` reach a variable."""
+        """Test whether an odd number of ``toggles`` match a variable, since each one flips it."""
         hits = (name.startswith(toggle) if self.prefixes else name == toggle for toggle in toggles)
         return sum(hits) % 2 == 1
 
@@ -122,28 +120,33 @@ _DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Optio
 
 
 def parse_options(text: str) -> Options:
-    """Read options as Maxent does: ``hinge=false``, ``nohinge`` or ``-h``, in any case.
+    """Parse options as Maxent does: ``hinge=false``, ``nohinge`` or ``-h``.
 
-    An option that changes the problem in a way that cannot be rebuilt is refused by name.
+    Long names may be in any case. An option is refused if it is unknown, or if it changes the
+    problem in a way that cannot be rebuilt.
     """
     options = Options()
-    # Not shlex, which would eat the backslashes in Windows paths.
+    # shlex is not used, because it would remove the backslashes from Windows paths.
     words = iter(word.replace('"', "") for word in re.findall(r'(?:"[^"]*"|\S)+', text))
     for word in words:
         name, value = _setting(word, words, options)
         if name in _DEFAULTS:
             options = replace(options, **{name: _value(name, value, getattr(options, name))})
         elif name in _UNSUPPORTED:
-            idle, effect = _UNSUPPORTED[name]
-            if value.lower() != idle:
+            off_value, effect = _UNSUPPORTED[name]
+            if value.lower() != off_value:
                 raise InputError(f"options: a run with {name} cannot be audited: {effect}")
-        elif not _HARMLESS.fullmatch(name):
+        elif not _IRRELEVANT.fullmatch(name):
             raise InputError(f"options: {word!r} is not a Maxent option that the audit knows")
     return options
 
 
 def _setting(word: str, rest: Iterator[str], options: Options) -> tuple[str, str]:
-    """Any spelling of an option, as its full name and its value."""
+    """Convert any spelling of an option to its full name and its value as text.
+
+    A short flag that needs a value takes the next word from ``rest``. A short switch reverses the
+    current value in ``options``.
+    """
     flag = word[1:] if word.startswith("-") else ""
     if flag in _SHORT_SWITCHES:
         name = _SHORT_SWITCHES[flag]
@@ -164,6 +167,7 @@ def _setting(word: str, rest: Iterator[str], options: Options) -> tuple[str, str
 
 
 def _value(name: str, text: str, current: Any) -> Any:
+    """Parse an option's value as the type of its ``current`` one. Toggles accumulate in a tuple."""
     if isinstance(current, tuple):
         return (*current, text)
     if isinstance(current, bool):

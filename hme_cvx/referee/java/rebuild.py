@@ -1,4 +1,4 @@
-"""The problem that Maxent was solving, and its answer in that problem's terms."""
+"""Rebuild the problem that Maxent was solving, and express its model in that problem's features."""
 
 import numpy as np
 
@@ -12,22 +12,27 @@ from hme_cvx.referee.java.lambdas import Lambdas
 from hme_cvx.referee.java.options import Options
 from hme_cvx.referee.java.swd import Data
 
-SAME_NUMBER = 1e-12  # relative: Maxent writes every digit
+KNOT_TOL = 1e-12  # This relative tolerance can be tight, because Maxent writes every digit.
 
 
 def rebuild(data: Data, model: Lambdas, options: Options) -> tuple[Problem, Floats]:
-    """The problem, and Maxent's weight on each of its features."""
+    """Return the problem, and Maxent's coefficients as an array of shape (1, n_features).
+
+    The problem has every candidate feature, including those that Maxent left at 0. If the samples
+    were added to the background, they are the problem's records. Otherwise they need not be points
+    of the sample space, and the problem is given their means and variances.
+    """
     letters = options.letters(data.samples.shape[1])
-    samples, knotted = data.samples, data.space
+    samples, knot_values = data.samples, data.space
     if data.records is None:
-        samples = _clamped(data, model) if options.doclamp else samples
-        knotted = np.hstack([data.space, samples])
-    terms = maxent_candidates(model.variables, knotted, samples, letters, model.categorical)
+        samples = _clamped_samples(data, model) if options.doclamp else samples
+        knot_values = np.hstack([data.space, samples])
+    terms = maxent_candidates(model.variables, knot_values, samples, letters, model.categorical)
     if data.records is None:
         terms = _with_known_categories(terms.scaled_to(data.space), data.space)
     if not len(terms):
         raise InputError("options: they leave Maxent no features")
-    coef = _placed(model, terms)
+    coef = _coef_on_candidates(model, terms)
     features = TermFeatures(terms, data.space)
     rule = maxent_widths(terms, letters, options.betamultiplier, options.betas)
     if data.records is not None:
@@ -47,31 +52,33 @@ def rebuild(data: Data, model: Lambdas, options: Options) -> tuple[Problem, Floa
     return problem, coef
 
 
-def _clamped(data: Data, model: Lambdas) -> Floats:
+def _clamped_samples(data: Data, model: Lambdas) -> Floats:
+    """Limit the samples' continuous variables to their ranges over the sample space."""
     samples = data.samples.clip(data.space.min(axis=1)[:, None], data.space.max(axis=1)[:, None])
     samples[model.categorical] = data.samples[model.categorical]
     return samples
 
 
 def _with_known_categories(terms: Terms, space: Floats) -> Terms:
-    """Maxent makes no feature for a category that is absent from the sample space."""
+    """Drop the categories that are absent from the sample space, as Maxent does."""
     kept = np.ones(len(terms), dtype=bool)
     for index in np.flatnonzero(terms.kind == Kind.CATEGORY):
         kept[index] = terms.lo[index] in space[terms.first[index]]
     return terms[kept]
 
 
-def _placed(model: Lambdas, candidates: Terms) -> Floats:
+def _coef_on_candidates(model: Lambdas, candidates: Terms) -> Floats:
+    """Match each feature that the model uses to a candidate, and refuse one that has no match."""
     coef = np.zeros((1, len(candidates)))
-    for term, weight, line in zip(model.terms.listed(), model.weights, model.lines, strict=True):
-        if not weight:
+    for term, value, line in zip(model.terms.listed(), model.weights, model.lines, strict=True):
+        if not value:
             continue
         of_kind = candidates.kind == term.kind
-        alike = np.flatnonzero(
+        similar = np.flatnonzero(
             of_kind & (candidates.first == term.first) & (candidates.second == term.second)
         )
-        apart = np.abs(candidates.lo[alike] - term.lo) + np.abs(candidates.hi[alike] - term.hi)
-        if not len(alike) or apart.min() > SAME_NUMBER * (abs(term.lo) + abs(term.hi)):
+        mismatch = abs(candidates.lo[similar] - term.lo) + abs(candidates.hi[similar] - term.hi)
+        if not len(similar) or mismatch.min() > KNOT_TOL * (abs(term.lo) + abs(term.hi)):
             kind = term.kind.name.lower().replace("reverse_", "")
             cause = (
                 "is not among those that these samples and background give, so the files do "
@@ -81,5 +88,5 @@ def _placed(model: Lambdas, candidates: Terms) -> Floats:
                 f'the run\'s own, such as {option("options")} "autofeature=false {kind}=true"'
             )
             raise InputError(f"{model.path}, line {line}: this {kind} feature {cause}")
-        coef[0, alike[apart.argmin()]] += weight
+        coef[0, similar[mismatch.argmin()]] += value
     return coef

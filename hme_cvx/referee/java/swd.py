@@ -1,6 +1,4 @@
-"""From Maxent's SWD files to one species' samples and sample space."""
-
-from __future__ import annotations
+"""Read one species' samples and sample space from Maxent's SWD ("samples with data") files."""
 
 import re
 from dataclasses import dataclass
@@ -17,27 +15,27 @@ from hme_cvx.output import FilePath
 from hme_cvx.referee.java.lambdas import Lambdas
 from hme_cvx.referee.java.options import Options
 
-FIRST_VARIABLE = 3  # after the species and two coordinates
+FIRST_VARIABLE = 3  # the first three columns are the species and two coordinates
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """What Maxent trained on, with variables in the order of the ``.lambdas`` file.
+    """The data that Maxent trained on, with the variables in the order of the ``.lambdas`` file.
 
     Attributes
     ----------
-    species
-        The name, as Maxent spells it.
-    samples
-        Shape (n_variables, n_samples).
-    space
-        The background, then any samples added; shape (n_variables, n_points).
-    n_background
+    species : str
+        The species' name, as Maxent spells it.
+    samples : ndarray of shape (n_variables, n_samples)
+        The variables at the species' presences.
+    space : ndarray of shape (n_variables, n_points)
+        The variables at the background rows, and then at any samples that were added to them.
+    n_background : int
         How many of the points are background rows.
-    records
-        Each sample's point; None if the samples were not added.
-    notes
-        What was left out.
+    records : ndarray of shape (n_samples,) or None
+        Each sample's index among the points; None if the run had ``addsamplestobackground`` off.
+    notes : tuple of str
+        Remarks on the rows and variables that were left out.
     """
 
     species: str
@@ -49,7 +47,7 @@ class Data:
 
 
 def maxent_spelling(species: str) -> str:
-    """A species' name as it appears in the names of Maxent's files."""
+    """Spell a species' name as it appears in the names of Maxent's files."""
     return re.sub(r"[ ?!~'\\/{}()]", "_", as_label(species).replace('"', ""))
 
 
@@ -61,7 +59,7 @@ def read_data(
     species: str | None,
     form: CsvFormat,
 ) -> Data:
-    """Apply Maxent's rules on missing values, duplicates and adding samples to the background."""
+    """Read both files, with Maxent's rules for missing values, duplicates and added samples."""
     names = [variable.name for variable in model.variables]
     presences, background = (read_csv(p, names, form) for p in (samples_file, background_file))
     for table in (presences, background):
@@ -71,16 +69,16 @@ def read_data(
     notes = _check_layers(background, model, options)
 
     species, presences = _of_species(presences, model, species)
-    samples, kept = _complete(presences, model, "sample", notes)
+    samples, kept = _complete_rows(presences, model, "sample", notes)
     if options.removeduplicates:
         x, y = (presences.numbers(name)[kept] for name in presences.names[1:FIRST_VARIABLE])
         sites = np.column_stack([x, y])
-        sites[np.isnan(sites).any(axis=1)] = 0  # where Maxent puts a sample with no coordinates
+        sites[np.isnan(sites).any(axis=1)] = 0  # Maxent puts these samples at the origin.
         first = np.sort(np.unique(sites, axis=0, return_index=True)[1])
         if repeats := len(sites) - len(first):
             notes.append(f"left out {counted(repeats, 'sample')} with repeated coordinates")
         samples = samples[:, first]
-    space, _ = _complete(background, model, "background row", notes)
+    space, _ = _complete_rows(background, model, "background row", notes)
     n_background, records = space.shape[1], None
     if options.addsamplestobackground:
         point_of = {tuple(row): point for point, row in enumerate(space.T.tolist())}
@@ -92,7 +90,11 @@ def read_data(
 
 
 def _check_layers(background: Table, model: Lambdas, options: Options) -> list[str]:
-    """The model lists every variable that it had, so toggles can only confirm or contradict it."""
+    """Check the options that deselect variables or make them categorical, and return any notes.
+
+    The model's file already shows which variables the run used and which were categorical, so these
+    options can only confirm or contradict it.
+    """
     layers = background.names[FIRST_VARIABLE:]
     used = [background.names[background.find(variable.name) or 0] for variable in model.variables]
     unused = {name for name in layers if name and name not in used}
@@ -114,6 +116,7 @@ def _check_layers(background: Table, model: Lambdas, options: Options) -> list[s
 
 
 def _of_species(presences: Table, model: Lambdas, species: str | None) -> tuple[str, Table]:
+    """Choose the species, and return its name with its rows of the table."""
     labels = np.array([maxent_spelling(name) for name in presences.labels(presences.names[0])])
     present = sorted(set(labels.tolist()) - {""})
     wanted = maxent_spelling(species or model.species[0])
@@ -127,7 +130,10 @@ def _of_species(presences: Table, model: Lambdas, species: str | None) -> tuple[
     return wanted, presences.take(np.flatnonzero(labels == wanted))
 
 
-def _complete(table: Table, model: Lambdas, noun: str, notes: list[str]) -> tuple[Floats, Indices]:
+def _complete_rows(
+    table: Table, model: Lambdas, noun: str, notes: list[str]
+) -> tuple[Floats, Indices]:
+    """Return the values and indices of the rows with no missing value, and add to ``notes``."""
     values = read_values(table, model.variables)
     kept = np.flatnonzero(~np.isnan(values).any(axis=0))
     if not len(kept):
