@@ -1,4 +1,4 @@
-"""``hme-cvx audit``: how far a Java Maxent run is from its optimum."""
+"""``hme-cvx audit``: measure how far a Java Maxent run is from its optimum."""
 
 import argparse
 from dataclasses import asdict
@@ -12,6 +12,7 @@ from hme_cvx.referee.java.options import Options
 from hme_cvx.referee.reference import DEFAULT_TOL
 
 _ALWAYS_STATED = ("autofeature", "betamultiplier", "removeduplicates", "addsamplestobackground")
+_NOT_IN_JSON = ("problem", "coef", "n_background")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--tol", type=float, default=DEFAULT_TOL, help="the excess that passes (%(default)s)")
     add("--species", metavar="NAME", help="the species in SAMPLES (the name of the .lambdas file)")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if numbers leave doubt")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if it is ambiguous")
     add("--encoding", metavar="NAME", help="for SWD files that are not Unicode, such as cp1252")
     add("--json", action="store_true", help="print the result as JSON")
 
@@ -50,27 +51,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _facts(result: Audit) -> dict[str, object]:
-    return {
-        "species": result.species,
-        "passed": result.passed,
-        "gain": result.gain,
-        "optimal_gain": result.optimal_gain,
-        "excess": result.excess,
-        "gap": result.gap,
-        "tol": result.tol,
-        "unregularized_gain": result.unregularized_gain,
+    """Collect the audit's fields for JSON, with the problem's sizes in place of its tables."""
+    fields = {name: value for name, value in vars(result).items() if name not in _NOT_IN_JSON}
+    return {"species": result.species, "excess": result.excess, **fields} | {
+        "options": asdict(result.options),
+        "results_file": None if result.results_file is None else str(result.results_file),
         "samples": int(result.problem.counts[0]),
         "points": result.problem.n_points,
         "candidates": result.problem.n_features,
-        "feature_classes": result.feature_classes,
-        "categorical": result.categorical,
-        "options": asdict(result.options),
-        "results_file": None if result.results_file is None else str(result.results_file),
-        "notes": result.notes,
     }
 
 
 def _report(result: Audit) -> list[str]:
+    """Write the lines of the report, which states the main options and any that were changed."""
     problem, defaults = result.problem, Options()
     stated = [
         f"{name}={str(one).lower() if isinstance(one, bool) else one}"

@@ -1,13 +1,12 @@
-"""``hme-cvx certify``: the verdict on an answer file."""
+"""``hme-cvx certify``: judge an answer file against its problem file."""
 
 import argparse
 
 from hme_cvx.cli.terminal import progress
 from hme_cvx.errors import InputError
 from hme_cvx.problem.checks import checked_tol
-from hme_cvx.referee.files import read_answer, read_problem
+from hme_cvx.referee import judge, read_answer, read_problem
 from hme_cvx.referee.files.writing import to_json
-from hme_cvx.referee.judging import judge
 from hme_cvx.referee.reference import DEFAULT_TOL
 
 

@@ -1,4 +1,4 @@
-"""``hme-cvx demo``: the paper's icebird and sunbird, solved three ways and then proved."""
+"""``hme-cvx demo``: solve the paper's icebird and sunbird three ways, and prove the optimum."""
 
 import argparse
 
@@ -48,6 +48,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _column(solution: Solution) -> list[str]:
+    """Format one solution's column of the table: a summary, then a cell for each constraint."""
     solver = "Newton" if solution.method == "newton" else solution.status.split(":")[0]
     parts = np.concatenate([solution.class_coef, solution.group_coef]).ravel()
     return [

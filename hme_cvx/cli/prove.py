@@ -1,11 +1,11 @@
-"""``hme-cvx prove``: from a problem file to an exact proof."""
+"""``hme-cvx prove``: enclose a problem file's optimum exactly, and optionally write the proof."""
 
 import argparse
 
 from hme_cvx.cli.terminal import progress
 from hme_cvx.messages import printable
 from hme_cvx.output import check_outputs
-from hme_cvx.referee.files import read_answer, read_problem, write_proof
+from hme_cvx.referee import read_answer, read_problem, write_proof
 from hme_cvx.referee.proving import prove
 
 

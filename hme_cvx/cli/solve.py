@@ -1,4 +1,4 @@
-"""``hme-cvx solve``: from a problem file to an answer file."""
+"""``hme-cvx solve``: solve a problem file, and write an answer file."""
 
 import argparse
 from typing import get_args
@@ -8,8 +8,7 @@ from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InfeasibleError, InputError
 from hme_cvx.messages import printable
 from hme_cvx.output import check_outputs
-from hme_cvx.referee.files import read_problem, write_answer
-from hme_cvx.referee.submission import Submission
+from hme_cvx.referee import Submission, read_problem, write_answer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,10 +34,7 @@ def run(args: argparse.Namespace) -> int:
                 progress=lambda step, gap: show(f"solving: step {step:,}, gap about {gap:.1e}"),
             )
     except InfeasibleError as error:
-        proof = error.proof and error.proof.fields
-        write_answer(
-            problem, Submission("infeasible", direction=error.direction, proof=proof), args.out
-        )
+        write_answer(problem, Submission.of_infeasible(error), args.out)
         raise InputError(f"{args.problem}: {error}. The evidence is in {args.out}") from None
     write_answer(problem, solution, args.out, densities=args.densities)
     note = ", with a relation that holds but for rounding taken as exact"

@@ -1,16 +1,32 @@
-"""Judging other people's solvers: files, a verdict and a suite. Java Maxent is in ``java``."""
+"""Decide whether any solver's answer to a problem is optimal.
+
+``judge`` reaches a verdict in up to four steps:
+
+1. It certifies the answer. A certified gap within the tolerance proves that it is optimal.
+2. Otherwise the bounds may merely be loose, so it solves the problem itself. Subtracting one proved
+   bound from another then gives an interval that contains the answer's error. The answer passes if
+   the whole interval is within the tolerance, and fails if the whole interval is above it.
+3. If the tolerance lies inside the interval and the problem is small, it repeats the comparison in
+   exact arithmetic. An answer that is still unsettled is "undecided".
+4. For an answer that fails, it lists the optimality conditions that are broken, and tests whether
+   correcting one of the usual mistakes would make the answer pass.
+
+To pass, densities must also meet the constraints to within the tolerance, and an answer's fields
+must not contradict each other. A claim that the problem is infeasible passes if the answer's own
+evidence, or our solver, proves it.
+
+To follow the code, read ``judging``, and then ``measure`` and ``coefficients``, which compute the
+interval. ``reference`` solves the problem for step 2, and ``conditions`` and ``hints`` are step 4.
+Beside them, ``proving`` makes exact proofs, ``files`` reads and writes the file formats, ``suite``
+holds the test problems, and ``java`` audits runs of Java Maxent.
+"""
 
 from hme_cvx.referee import java as java
 from hme_cvx.referee import suite
-from hme_cvx.referee.files import (
-    read_answer,
-    read_problem,
-    read_proof,
-    schema,
-    write_answer,
-    write_problem,
-    write_proof,
-)
+from hme_cvx.referee.files.answer import read_answer, write_answer
+from hme_cvx.referee.files.document import schema
+from hme_cvx.referee.files.problem import read_problem, write_problem
+from hme_cvx.referee.files.proof import read_proof, write_proof
 from hme_cvx.referee.judging import judge
 from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Verdict

@@ -1,16 +1,7 @@
-"""Problem, answer and proof files. Every version that a release wrote opens in every later one."""
+"""Read and write problem, answer and proof files, all of which are JSON.
 
-from hme_cvx.referee.files.answer import read_answer, write_answer
-from hme_cvx.referee.files.document import schema
-from hme_cvx.referee.files.problem import read_problem, write_problem
-from hme_cvx.referee.files.proof import read_proof, write_proof
-
-__all__ = [
-    "read_answer",
-    "read_problem",
-    "read_proof",
-    "schema",
-    "write_answer",
-    "write_problem",
-    "write_proof",
-]
+A file that any release wrote must open in every later one. ``problem``, ``answer`` and ``proof``
+each handle one format, and ``hme_cvx.referee`` exports their public functions. The first two read
+fields through ``document`` and tables of numbers through ``tables``. All three write through
+``writing``.
+"""

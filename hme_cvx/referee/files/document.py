@@ -1,4 +1,4 @@
-"""The fields of a problem or an answer, with errors that name the file and the field."""
+"""Read the fields of a problem or an answer, with errors that name the file and the field."""
 
 from __future__ import annotations
 
@@ -22,11 +22,28 @@ from hme_cvx.version import __version__
 Kind = Literal["problem", "answer"]
 VERSION = 2
 
-_BROKEN = re.compile("[\ud800-\udfff]")  # half a character, which JSON's escapes can spell
+_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can escape these, but UTF-8 cannot hold them
 
 
 def schema(kind: Kind) -> dict[str, Any]:
-    """The JSON Schema of a ``"problem"`` or an ``"answer"`` file."""
+    """Return the JSON Schema of a file format.
+
+    Parameters
+    ----------
+    kind : {"problem", "answer"}
+        The format.
+
+    Returns
+    -------
+    dict
+        The schema. The readers also accept some forms that it does not list, such as those that R
+        and Julia write.
+
+    Raises
+    ------
+    InputError
+        If ``kind`` is neither of the two.
+    """
     if kind not in ("problem", "answer"):
         raise InputError(f"kind must be 'problem' or 'answer', not {kind!r}")
     text = files(__package__).joinpath(f"{kind}.schema.json").read_bytes()
@@ -34,13 +51,13 @@ def schema(kind: Kind) -> dict[str, Any]:
 
 
 def header(kind: Kind, version: int = 1) -> dict[str, Any]:
-    """The fields that open a file, which states the earliest version that can hold it."""
+    """Make the first fields of a file. ``version`` should be the earliest that can hold it."""
     return {"format": f"hme-cvx-{kind}", "version": version}
 
 
 @contextmanager
 def opened(path: FilePath, kind: Kind, exact: bool) -> Iterator[Document]:
-    """A file's fields. An ``InputError`` raised while they are read gains the file's name."""
+    """Open a file as a ``Document``, and add its path to any ``InputError`` raised in the block."""
     data = Path(path).read_bytes()
     try:
         yield Document(_parsed(data), kind, exact)
@@ -49,8 +66,11 @@ def opened(path: FilePath, kind: Kind, exact: bool) -> Iterator[Document]:
 
 
 def _parsed(data: bytes) -> Any:
-    # Unlike msgspec, this parser reads Python's and Julia's bare NaN and Infinity, so that the
-    # field that holds one can be named.
+    """Parse JSON with the standard library.
+
+    Unlike msgspec, it accepts the bare NaN and Infinity that Python and Julia write. An infinite
+    width can therefore be read, and an error can name the field that holds a NaN.
+    """
     try:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -64,14 +84,16 @@ def _parsed(data: bytes) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object, and refuse it if a key occurs twice."""
     distinct_names("an object", (key for key, _ in pairs))
     return dict(pairs)
 
 
 class Document:
-    """An object of a known kind and version, with no unknown field.
+    """The fields of a problem or an answer, with a method to read each type of value.
 
-    If ``exact``, its tables may hold numbers such as "1/3", and keep them as fractions.
+    The constructor checks the format and the version, and refuses unknown fields. If ``exact`` is
+    true, tables may hold numbers such as "1/3", which are kept as fractions.
     """
 
     def __init__(self, fields: Any, kind: Kind, exact: bool) -> None:
@@ -90,11 +112,11 @@ class Document:
             raise InputError(f"version must be 1 or more, not {version}")
         self._refuse_unknown(fields, schema(kind), "")
         self._layout = self.choice("layout", ("rows", "columns")) if "layout" in self else None
-        self._seen: dict[str, str] = {}
+        self._orientations: dict[str, str] = {}
         self._exact = exact
 
     def _add(self, fields: Mapping[str, Any], prefix: str) -> None:
-        # R writes NULL as an empty object.
+        """Store the fields that have a value. R writes NULL as ``{}``, so that is absent too."""
         self._fields |= {
             f"{prefix}{key}": value
             for key, value in fields.items()
@@ -102,19 +124,20 @@ class Document:
         }
 
     @staticmethod
-    def _refuse_unknown(fields: Mapping[str, Any], form: dict[str, Any], prefix: str) -> None:
-        known = list(form["properties"])
+    def _refuse_unknown(fields: Mapping[str, Any], spec: dict[str, Any], prefix: str) -> None:
+        """Refuse any field that the schema ``spec`` does not list, and suggest a similar name."""
+        known = list(spec["properties"])
         for key in fields:
             if key not in known:
                 near = get_close_matches(str(key), known, 1)
                 advice = f"Did you mean {near[0]!r}?" if near else f"It has {', '.join(known)}"
                 raise InputError(f"{f'{prefix}{key}'!r} is not a field of this format. {advice}")
 
-    def enter(self, key: str, form: dict[str, Any]) -> None:
-        """Make the fields of an inner object available as ``key.field``."""
+    def enter(self, key: str, spec: dict[str, Any]) -> None:
+        """Check an inner object against the schema ``spec``, and store each ``key.field``."""
         if not isinstance(self[key], Mapping):
             raise InputError(f"{key} must be an object of named fields")
-        self._refuse_unknown(self[key], form, f"{key}.")
+        self._refuse_unknown(self[key], spec, f"{key}.")
         self._add(self[key], f"{key}.")
 
     def __contains__(self, key: str) -> bool:
@@ -126,7 +149,7 @@ class Document:
         return self._fields[key]
 
     def choice(self, key: str, allowed: Sequence[str]) -> str:
-        """One of ``allowed``; the first by default."""
+        """Read a word that must be one of ``allowed``. An absent field gives the first of them."""
         value = tables.unboxed(self._fields.get(key, allowed[0]))
         if not isinstance(value, str) or value not in allowed:
             listed = " or ".join(map(repr, allowed))
@@ -134,32 +157,39 @@ class Document:
         return value
 
     def whole_number(self, key: str) -> int:
+        """Read a whole number."""
         value = tables.number(key, self[key])
         if not value.is_integer():
             raise InputError(f"{key} must be a whole number, not {value}")
         return int(value)
 
     def names(self, key: str) -> tuple[str, ...]:
+        """Read a list of distinct names. A whole number is accepted, and converted to text."""
         given = self[key]
         listed = [tables.unboxed(one) for one in tables.as_list(given)]
         for index, name in enumerate(listed):
-            if type(name) is bool or not isinstance(name, str | int) or _BROKEN.search(str(name)):
+            is_name = isinstance(name, str | int) and not isinstance(name, bool)
+            if not is_name or _SURROGATE.search(str(name)):
                 raise InputError(f"{key}[{index}] must be a name, not {tables.shown(name)}")
         return distinct_names(key, listed)
 
     def vector(self, key: str, axis: Axis) -> Floats:
-        """A number for each entry of ``axis``."""
+        """Read one number for each entry of ``axis``."""
         return self.table(key, axis, Axis("number", 1))[:, 0]
 
     def table(self, key: str, rows: Axis, columns: Axis, *, infinite: bool = False) -> Floats:
-        """A table, in any form that can mean only one thing."""
-        table, written_as = tables.read(
+        """Read a table in any unambiguous form. With ``infinite``, it may hold infinities.
+
+        A square table is read by rows unless the file states its layout. If another table of the
+        same file turns out to be written by columns, that is unsafe and the file is refused.
+        """
+        table, orientation = tables.read(
             key, self[key], rows, columns, self._layout, infinite, self._exact
         )
-        self._seen[written_as] = key
-        if {"square", "columns"} <= self._seen.keys():
+        self._orientations[orientation] = key
+        if {"square", "columns"} <= self._orientations.keys():
             raise InputError(
-                f"{self._seen['columns']} is written by columns, so the square table "
-                f'{self._seen["square"]} could be read either way. Add "layout": "columns"'
+                f"{self._orientations['columns']} is written by columns, so the square table "
+                f'{self._orientations["square"]} could be read either way. Add "layout": "columns"'
             )
         return table

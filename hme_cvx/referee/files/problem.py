@@ -1,4 +1,6 @@
-"""The problem file."""
+"""Read and write problem files."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,7 +23,32 @@ from hme_cvx.referee.files.writing import write_json
 def write_problem(
     problem: Problem, path: FilePath, *, name: str | None = None, description: str | None = None
 ) -> None:
-    """Write a problem file that holds all that a solver needs, with nothing left to a default."""
+    """Write a problem file.
+
+    The means, counts, importance, constraint family and groups are always written, so that a solver
+    needs no defaults. No number is rounded.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem to write.
+    path : str or path-like
+        The file to write. An existing file is replaced only once the new one is complete.
+    name, description : str, optional
+        Text for people who open the file. ``read_problem`` ignores it.
+
+    Raises
+    ------
+    InputError
+        If ``path`` is a folder, or its folder does not exist.
+
+    Examples
+    --------
+    >>> from hme_cvx import examples, referee
+    >>> referee.write_problem(examples.die(4.5), "die.json")
+    >>> referee.read_problem("die.json").means.tolist()
+    [[4.5]]
+    """
     require("problem", problem, Problem)
     fields = as_fields(problem)
     is_exact = any(isinstance(one, np.ndarray) and one.dtype.hasobject for one in fields.values())
@@ -32,7 +59,25 @@ def write_problem(
 
 
 def read_problem(path: FilePath) -> Problem:
-    """Read a problem file of this or any earlier release."""
+    """Read a problem file of this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    Problem
+        The problem. Numbers that the file gives as text, such as ``"1/3"``, are kept exactly.
+
+    Raises
+    ------
+    InputError
+        If the file is malformed. The message names the file, and the field or line.
+    OSError
+        If the file cannot be read.
+    """
     with opened(path, "problem", exact=True) as file:
         classes = Axis.of("class", file.names("classes"))
         features = Axis.of("feature", file.names("feature_names"))
@@ -70,6 +115,7 @@ def read_problem(path: FilePath) -> Problem:
 
 
 def _members(file: Document, groups: Axis, classes: Axis) -> dict[str, list[str]]:
+    """Read the membership table as the names of each group's members."""
     if not groups.length and "membership" not in file:
         return {}
     table = file.table("membership", groups, classes)
@@ -83,6 +129,7 @@ def _members(file: Document, groups: Axis, classes: Axis) -> dict[str, list[str]
 
 
 def _widths(file: Document, key: str, rows: Axis, features: Axis) -> Any:
+    """Read a table of widths, or one width for every entry. Without any rows it may be absent."""
     if not rows.length and key not in file:
         return None
     if not isinstance(tables.unboxed(file[key]), list | Mapping):
@@ -91,16 +138,16 @@ def _widths(file: Document, key: str, rows: Axis, features: Axis) -> Any:
 
 
 def _base(file: Document, classes: Axis, points: Axis) -> Floats:
+    """Read the base measure, which is one vector for all classes or a row for each class."""
     given = file["base"]
-    if (
-        not isinstance(given, Mapping)
-        and tables.numbers("base", given, exact=True).size == points.length
-    ):
+    is_by_class = isinstance(given, Mapping)
+    if not is_by_class and tables.numbers("base", given, exact=True).size == points.length:
         return file.vector("base", points)
     return file.table("base", classes, points)
 
 
 def _samples(file: Document, classes: Axis, n_points: int) -> dict[str, Floats]:
+    """Read each class's records, as row numbers of the features counted from 0."""
     if "first_row" not in file or (first := file.whole_number("first_row")) not in (0, 1):
         raise InputError("samples needs first_row: 0 or 1, the number of the first row of features")
     given = file["samples"]
@@ -124,11 +171,11 @@ def _samples(file: Document, classes: Axis, n_points: int) -> dict[str, Floats]:
 
 
 def _check_summaries(problem: Problem, counts: Floats | None, means: Floats | None) -> None:
-    """A solver may read the samples or their summaries, so both must tell the same story."""
+    """Refuse counts or means that disagree with the samples, since a solver may read either."""
     if counts is not None:
         refuse_where("counts", counts, counts != problem.counts, "the numbers of samples")
     if means is not None:
-        room = 1e-9 * problem.features.ranges + 1e-13 * np.abs(problem.means)
-        apart = (np.abs(means.astype(float) - problem.means) > room) & (problem.counts[:, None] > 0)
+        tolerance = 1e-9 * problem.features.ranges + 1e-13 * np.abs(problem.means)
+        differs = np.abs(means.astype(float) - problem.means) > tolerance
         advice = "those of the samples (check first_row, and in R write with digits = NA)"
-        refuse_where("means", means, apart, advice)
+        refuse_where("means", means, differs & (problem.counts[:, None] > 0), advice)

@@ -1,13 +1,11 @@
-"""Tables of numbers as Python, R's jsonlite and Julia write them."""
-
-from __future__ import annotations
+"""Read tables of numbers in the many forms that Python, R's jsonlite and Julia write."""
 
 import math
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,34 +18,50 @@ _INFINITY = ("inf", "+inf", "infinity", "+infinity")
 
 
 class Axis(NamedTuple):
-    """The rows or the columns of a table. A ``length`` of None is for the table to decide."""
+    """The rows or the columns that a table is expected to have.
+
+    Attributes
+    ----------
+    noun : str
+        What each one stands for, such as "class", for use in messages.
+    length : int or None
+        How many there must be. For rows, None allows any number.
+    names : tuple of str
+        Their names, if they have any.
+    """
 
     noun: str
     length: int | None
     names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, noun: str, names: tuple[str, ...]) -> Axis:
+    def of(cls, noun: str, names: tuple[str, ...]) -> Self:
+        """Make an axis with one entry for each name."""
         return cls(noun, len(names), names)
 
 
 def shown(value: Any) -> str:
+    """Format a value briefly, for an error message."""
     return "null" if value is None else repr(value)[:40]
 
 
 def as_list(value: Any) -> list[Any]:
-    """R has no scalars, and may write a vector of one entry as that entry."""
+    """Convert a value to a list. R may write a vector of length one as a scalar."""
     value = value.tolist() if isinstance(value, np.ndarray) else value
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def unboxed(value: Any) -> Any:
-    """Or it may write a scalar as a vector."""
+    """Take a scalar out of a list of length one. R may write a scalar as such a list."""
     return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
 def number(place: str, cell: Any, exact: bool = False) -> Any:
-    """The nearest double or, if ``exact`` and ``cell`` is text such as "1/3", that fraction."""
+    """Read one number as the nearest double. ``place`` names it in an error message.
+
+    If ``exact`` is true, text such as "1/3" is accepted, and a number that no double can hold is
+    returned as a fraction.
+    """
     cell = unboxed(cell)
     if isinstance(cell, str) and cell.lower() in _INFINITY:
         return math.inf
@@ -64,7 +78,7 @@ def number(place: str, cell: Any, exact: bool = False) -> Any:
 
 
 def numbers(place: str, value: Any, exact: bool = False) -> Floats:
-    """A list of numbers, or a list of such lists of one length."""
+    """Read a list of numbers, or a list of such lists that all have the same length."""
     cells = as_list(value)
     if set(map(type, cells)) <= {float}:
         return np.array(cells, dtype=float)
@@ -84,7 +98,29 @@ def numbers(place: str, value: Any, exact: bool = False) -> Floats:
 def read(
     key: str, value: Any, rows: Axis, columns: Axis, layout: str | None, infinite: bool, exact: bool
 ) -> tuple[Floats, str]:
-    """The table, and what it shows of how it was written: "columns", "square" or nothing."""
+    """Read a table from lists, an array, a data frame, or mappings keyed by name.
+
+    Parameters
+    ----------
+    key : str
+        The field's name, for error messages.
+    value : object
+        The field's value.
+    rows, columns : Axis
+        The rows and columns that the table must have.
+    layout : {"rows", "columns"} or None
+        The layout that the file states, if any.
+    infinite, exact : bool
+        Whether to allow infinities, and whether to keep exact numbers as fractions.
+
+    Returns
+    -------
+    table : ndarray
+        The table, with its rows along the first axis.
+    orientation : str
+        "columns" if its shape shows that it was written by columns, "square" if it was read by rows
+        but would mean something else by columns, and otherwise "".
+    """
     if hasattr(value, "iloc") or hasattr(value, "columns"):
         row_names = columns.names if len(value.shape) == 1 and rows.length == 1 else rows.names
         value = by_labels(key, value, row_names or None, columns.names or None)
@@ -101,7 +137,7 @@ def read(
     doubles = np.asarray(given, dtype=float)
     wrong = np.isnan(doubles) if infinite else ~np.isfinite(doubles)
     refuse_where(key, given, wrong, "a number" if infinite else "finite")
-    table, written_as = _oriented(given, rows.length, columns.length or 0, layout)
+    table, orientation = _oriented(given, rows.length, columns.length or 0, layout)
     if table is None:
         wanted = f"a row for each {rows.noun}" + f" ({rows.length})" * (rows.length is not None)
         if columns.noun == "number":
@@ -112,11 +148,11 @@ def read(
         advice = '. A flat list needs "layout": "columns" or "rows"' if flat else ""
         size = " × ".join(map(str, given.shape))
         raise InputError(f"{key} must have {wanted}, but its size is {size}{advice}")
-    return table, written_as
+    return table, orientation
 
 
 def by_name(key: str, value: Mapping[Any, Any], axis: Axis) -> list[Any]:
-    """An object's entries, in the order of ``axis``."""
+    """List a mapping's values in the order of ``axis``, whose names it must have exactly."""
     if unknown := [name for name in value if name not in axis.names]:
         raise InputError(f"{key} has {shown(unknown[0])}, which is not the name of a {axis.noun}")
     if missing := [name for name in axis.names if name not in value]:
@@ -125,7 +161,7 @@ def by_name(key: str, value: Mapping[Any, Any], axis: Axis) -> list[Any]:
 
 
 def _from_records(key: str, records: list[Any], rows: Axis, columns: Axis) -> list[Any]:
-    """jsonlite writes a data frame as an object for each row, with its name under ``_row``."""
+    """Read a data frame as jsonlite writes it: an object for each row, named under ``_row``."""
     labels = [record.get("_row") for record in records]
     if rows.names and any(labels) and labels != list(rows.names):
         raise InputError(f"the row names of {key} must be each {rows.noun}'s, in order")
@@ -136,6 +172,11 @@ def _from_records(key: str, records: list[Any], rows: Axis, columns: Axis) -> li
 def _oriented(
     given: Floats, n_rows: int | None, n_columns: int, layout: str | None
 ) -> tuple[Floats | None, str]:
+    """Reshape or transpose an array to fit, and give its orientation as ``read`` describes it.
+
+    The table is None if it cannot be made to fit, or if it is a flat list whose order is unknown.
+    """
+
     def fits(table: Floats) -> bool:
         return table.shape[1] == n_columns and n_rows in (None, len(table))
 

@@ -1,4 +1,4 @@
-"""JSON in which every number keeps its bits, and a table has one row to a line."""
+"""Write JSON in which no number is rounded, and each row of a table has its own line."""
 
 import math
 from collections.abc import Mapping
@@ -12,18 +12,19 @@ from hme_cvx.output import FilePath, whole_file
 
 
 def to_json(fields: Mapping[str, Any]) -> str:
-    """The text of an object. Infinity is written ``"Inf"``, since JSON has no number for it."""
+    """Format an object as JSON. Infinity is written ``"Inf"``, since JSON has no number for it."""
     return _laid_out(_plain(fields), "")
 
 
 def write_json(path: FilePath, fields: Mapping[str, Any]) -> None:
-    """Write the fields that are not None, whole or not at all."""
+    """Write the fields that are not None. If writing fails, any existing file is left as it was."""
     text = to_json({key: value for key, value in fields.items() if value is not None})
     with whole_file(path) as draft:
         draft.write_bytes(text.encode() + b"\n")
 
 
 def _plain(value: Any) -> Any:
+    """Convert arrays to lists, and fractions and infinities to text, at every depth."""
     if isinstance(value, np.ndarray | np.generic):
         is_plain = value.dtype != object and np.isfinite(value).all()
         return value.tolist() if is_plain else _plain(value.tolist())
@@ -39,6 +40,7 @@ def _plain(value: Any) -> Any:
 
 
 def _laid_out(value: Any, indent: str) -> str:
+    """Format a value with a line for each field of an object and for each row of a table."""
     inner = indent + " "
     if isinstance(value, dict) and value:
         lines = [f"{_encoded(key)}: {_laid_out(one, inner)}" for key, one in value.items()]

@@ -1,4 +1,8 @@
-"""Named problems that find a solver's faults."""
+"""A suite of named problems, each chosen to expose a fault that a solver might have.
+
+In Python, choose problems with ``cases`` and test a solver with ``Case.check``. For a solver in
+another language, ``export`` the problems as files and ``score`` a folder of its answers.
+"""
 
 from hme_cvx.referee.suite.case import Case
 from hme_cvx.referee.suite.folders import export, score

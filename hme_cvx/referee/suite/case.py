@@ -1,4 +1,4 @@
-"""One problem of the suite."""
+"""One problem of the suite, with its tags, its known optimum and a way to test a solver on it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee.files.answer import AnyAnswer
 from hme_cvx.referee.judging import judge
 from hme_cvx.referee.reference import DEFAULT_TOL
+from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Verdict
 
 Solver = Callable[[Problem], AnyAnswer]
@@ -24,23 +25,24 @@ Solver = Callable[[Problem], AnyAnswer]
 
 @cache
 def _optima() -> dict[str, str]:
+    """Load each case's proved optimum, as text, by the case's name."""
     return dict(json.loads(files(__package__).joinpath("optima.json").read_bytes()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Case:
-    """A named problem.
+    """A named test problem.
 
     Attributes
     ----------
-    name
-        Also the name of its files.
-    tests
-        The fault that it is there to find.
-    build
-        Makes the problem.
-    marks
-        Its tags that the problem's data do not show, with spaces between them.
+    name : str
+        The case's name, which is also the name of its problem and answer files.
+    tests : str
+        A sentence that says what the case tests.
+    build : callable
+        A function of no arguments that makes the problem.
+    marks : str
+        The tags that cannot be read from the problem's data, such as "limit", separated by spaces.
     """
 
     name: str
@@ -50,56 +52,70 @@ class Case:
 
     @cached_property
     def problem(self) -> Problem:
+        """The problem, which is built when it is first used."""
         problem = self.build()
-        # A case is the doubles in its released file, which has the importance already scaled.
+        # Forget the unscaled importance, because the released file holds only the scaled doubles.
         return replace(problem, given=problem.given._replace(importance=None))
 
     @cached_property
     def tags(self) -> frozenset[str]:
-        """What a solver must be able to do, for choosing cases."""
-        problem, marks = self.problem, self.marks.split()
-        one_class = problem.n_classes == 1 and not problem.n_groups
-        shown = {
-            "one-class": one_class,
+        """The words by which ``cases`` can choose it, such as "groups" or "limit"."""
+        problem = self.problem
+        default_importance = np.allclose(problem.importance * problem.counts.sum(), problem.counts)
+        applies = {
+            "one-class": problem.n_classes == 1 and not problem.n_groups,
             "groups": problem.n_groups > 0,
-            "importance": not np.allclose(
-                problem.importance * problem.counts.sum(), problem.counts
-            ),
+            "importance": not default_importance,
             "zero-widths": not problem.widths.all(),
             "infinite-widths": np.isinf(problem.widths).any(),
             "base": problem.base is not None,
             "means": problem.records is None,
-            problem.constraint: True,
         }
-        shown["plain"] = (
-            one_class
-            and problem.constraint == "box"
-            and not (
-                shown["base"] or shown["infinite-widths"] or {"limit", "infeasible"} & {*marks}
-            )
-        )
-        return frozenset([*marks, *(tag for tag, holds in shown.items() if holds)])
+        tags = {problem.constraint, *self.marks.split(), *(tag for tag in applies if applies[tag])}
+        complications = {"base", "infinite-widths", "limit", "infeasible"}
+        if {"one-class", "box"} <= tags and not tags & complications:
+            tags.add("plain")
+        return frozenset(tags)
 
     @property
     def expected(self) -> str:
-        """The status of a right answer's verdict."""
+        """The status of the verdict on a correct answer."""
         if "infeasible" in self.tags:
             return "rightly infeasible"
         return "limit" if "limit" in self.tags else "optimal"
 
     @property
     def optimum(self) -> Decimal | None:
-        """V* to 50 decimals, from an exact proof; infinite for an infeasible problem."""
+        """The optimum V* to 50 decimal places, from an exact proof.
+
+        It is infinite for an infeasible problem, and None if the name is not one of the suite's.
+        """
         return Decimal(_optima()[self.name]) if self.name in _optima() else None
 
     def run(self, solver: Solver, tol: float = DEFAULT_TOL, *, explain: bool = True) -> Verdict:
-        """The verdict on ``solver(problem)``, which returns an answer as ``judge`` takes it."""
+        """Run a solver on the problem, and judge its answer.
+
+        Parameters
+        ----------
+        solver : callable
+            A function that takes a ``Problem`` and returns an answer in any form that ``judge``
+            takes. It may raise ``InfeasibleError`` to say that the problem has no solution.
+        tol : float, default 1e-6
+            The largest error that passes.
+        explain : bool, default True
+            Whether to test a failing answer for the usual mistakes.
+
+        Returns
+        -------
+        Verdict
+            The verdict. It is "invalid" if the answer is malformed or the solver raises
+            ``ConvergenceError``. Any other exception from the solver is passed on.
+        """
         tol = checked_tol(tol)
         try:
             answer = solver(self.problem)
         except InfeasibleError as error:
-            answer = {"status": "infeasible", "direction": error.direction}
-            answer["proof"] = error.proof and error.proof.fields
+            answer = Submission.of_infeasible(error)
         except ConvergenceError as error:
             return Verdict("invalid", f"the solver gave up: {error}", tol)
         try:
@@ -108,8 +124,34 @@ class Case:
             return Verdict("invalid", str(error), tol)
 
     def check(self, solver: Solver, tol: float = DEFAULT_TOL) -> Verdict:
-        """As ``run``, but raises ``AssertionError`` with the report if the answer fails."""
-        __tracebackhide__ = True  # pytest then shows the caller's line, not this one
+        """Assert that a solver's answer to the problem passes, for use in a test.
+
+        Parameters
+        ----------
+        solver : callable
+            A function that takes a ``Problem`` and returns an answer in any form that ``judge``
+            takes. It may raise ``InfeasibleError`` to say that the problem has no solution.
+        tol : float, default 1e-6
+            The largest error that passes.
+
+        Returns
+        -------
+        Verdict
+            The verdict on an answer that passes.
+
+        Raises
+        ------
+        AssertionError
+            If the answer does not pass. The message is the verdict's report.
+
+        Examples
+        --------
+        >>> from math import log
+        >>> from hme_cvx.referee import suite
+        >>> suite.case("coin").check(lambda problem: {"coef": [log(7 / 3)]}).status
+        'optimal'
+        """
+        __tracebackhide__ = True  # This makes pytest show the caller's line instead of ours.
         verdict = self.run(solver, tol)
         if not verdict.passed:
             raise AssertionError(f"{self.name}: {self.tests}\n{verdict}")

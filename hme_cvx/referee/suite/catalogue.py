@@ -1,16 +1,21 @@
-"""The suite's problems. A released case never changes: add another."""
+"""The suite's problems. A released case must never change, so add a new one instead.
+
+``survey``, ``means`` and ``samples`` each return a function that builds a problem later, so that
+importing this module builds none. ``optima.json`` holds the proved optimum of every case.
+"""
 
 from functools import partial
 
 import numpy as np
 
+from hme_cvx.problem import Problem
 from hme_cvx.referee.suite import generators as make
 from hme_cvx.referee.suite.case import Case
 from hme_cvx.referee.suite.generators import FACES, setting
 
 survey = partial(partial, make.survey)
-means = partial(partial, make.given_means)
-samples = partial(partial, make.given_samples)
+means = partial(partial, make.from_data, Problem.from_means)
+samples = partial(partial, make.from_data, Problem.from_samples)
 
 COIN = [[0], [1]]
 GRID = [[x, y] for x in range(3) for y in range(3)]

@@ -1,4 +1,6 @@
-"""The suite as files, for a solver in any language."""
+"""Export the suite's problems as files and score answer files, for a solver in any language."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,7 +8,8 @@ from pathlib import Path
 from hme_cvx.errors import InputError
 from hme_cvx.output import FilePath
 from hme_cvx.problem.checks import checked_tol
-from hme_cvx.referee.files import read_answer, write_problem
+from hme_cvx.referee.files.answer import read_answer
+from hme_cvx.referee.files.problem import write_problem
 from hme_cvx.referee.judging import judge
 from hme_cvx.referee.reference import DEFAULT_TOL
 from hme_cvx.referee.suite.case import Case
@@ -15,7 +18,20 @@ from hme_cvx.referee.verdict import Verdict
 
 
 def export(folder: FilePath, chosen: Iterable[Case] = CATALOGUE) -> list[Path]:
-    """Write ``NAME.json`` for each case, making the folder if need be."""
+    """Write a problem file named ``NAME.json`` for each case.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        The folder to write to. It is created if need be, and files of the same names are replaced.
+    chosen : iterable of Case, optional
+        The cases to write; by default all of them.
+
+    Returns
+    -------
+    list of Path
+        The files that were written, in the order of the cases.
+    """
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths = []
     for one in chosen:
@@ -27,7 +43,28 @@ def export(folder: FilePath, chosen: Iterable[Case] = CATALOGUE) -> list[Path]:
 def score(
     folder: FilePath, chosen: Iterable[Case] = CATALOGUE, tol: float = DEFAULT_TOL
 ) -> dict[str, Verdict]:
-    """The verdict on ``NAME.json`` for each case. An absent or unreadable answer fails."""
+    """Judge the answer file named ``NAME.json`` for each case.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        The folder that holds the answers.
+    chosen : iterable of Case, optional
+        The cases to score; by default all of them.
+    tol : float, default 1e-6
+        The largest error that passes.
+
+    Returns
+    -------
+    dict of str to Verdict
+        The verdict for each case's name. An absent answer is "missing", and a malformed one is
+        "invalid".
+
+    Raises
+    ------
+    InputError
+        If the folder has no answer to any of the cases.
+    """
     tol, paths = checked_tol(tol), {one: _file(folder, one) for one in chosen}
     if not any(path.is_file() for path in paths.values()):
         raise InputError(f"{folder} is not a folder of answers named as the problems are")

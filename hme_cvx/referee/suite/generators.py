@@ -1,7 +1,8 @@
-"""Seeded problems that are the same on every machine and in every release.
+"""Generate seeded problems that are the same on every machine and in every release.
 
-They use only ``random.random``, whose stream Python promises to keep, and arithmetic that is
-exactly rounded. Widths are cut to three digits, which hides the order of any sum.
+The generators use only ``random.random``, whose stream Python promises not to change, and
+arithmetic that is correctly rounded. Widths are rounded to three digits, so that they do not depend
+on the order in which a sum was taken.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -19,18 +20,18 @@ from hme_cvx.widths import safe
 STEPS = 256  # values are multiples of 1 / STEPS, so their sums and products are exact
 FACES = np.arange(1.0, 7.0)[:, None]
 
-Members = Mapping[str, str]
 Change = Callable[[Floats], Any]
 
 
 def uniform(rng: Random, *shape: int) -> Floats:
+    """Draw an array of multiples of ``1 / STEPS``, uniformly from [0, 1)."""
     return np.array([int(rng.random() * STEPS) / STEPS for _ in range(prod(shape))]).reshape(shape)
 
 
 def survey(
     seed: int,
     counts: Sequence[int],
-    groups: Members | None = None,
+    groups: Mapping[str, str] | None = None,
     *,
     size: tuple[int, int] = (24, 3),
     features: Change = lambda variables: variables,
@@ -40,54 +41,61 @@ def survey(
     constraint: Constraint = "box",
     importance: Sequence[float] | None = None,
 ) -> Problem:
-    """Classes a, b, c... whose records follow tastes that they partly share.
+    """Simulate the records of classes named a, b, c and so on.
+
+    Each class responds to the first four variables, with slopes that are partly common to all the
+    classes and partly its own.
 
     Parameters
     ----------
-    counts
+    seed : int
+        The seed of the random numbers.
+    counts : sequence of int
         Each class's number of records.
-    groups
+    groups : mapping, optional
         Each group's members, as a string of their letters.
-    size
+    size : tuple of int
         The numbers of points and of variables.
-    features
+    features : callable
         Makes the features from the variables, which lie in [0, 1).
-    beta
+    beta : tuple of float
         β0 of the safe rule, for the classes and for the groups.
-    widths
-        Changes the table of widths.
-    base
-        Makes the base weights from random ones, shape (n_classes, n_points).
+    widths : callable
+        Alters the table of widths, which has the classes' rows and then the groups'.
+    base : callable, optional
+        Makes the base measure from a random positive table of shape (n_classes, n_points).
+    constraint : str
+        The family of constraints.
+    importance : sequence of float, optional
+        Each class's importance; by default in proportion to its count.
     """
     rng = Random(seed)
     variables = uniform(rng, *size)
-    measure = uniform(rng, len(counts), len(variables)) + 1 / STEPS
-    measure = np.ones(measure.shape) if base is None else base(measure) * np.ones(measure.shape)
-    shared = 2 * uniform(rng, size[1]) - 1
+    base_measure = uniform(rng, len(counts), len(variables)) + 1 / STEPS
+    base_measure = np.ones(base_measure.shape) * (1 if base is None else base(base_measure))
+    common_slopes = 2 * uniform(rng, size[1]) - 1
     samples = {}
     for index, count in enumerate(counts):
-        taste = shared + uniform(rng, size[1]) - 0.5
-        liking = [prod(row[:4]) for row in (1 + taste * (variables - 0.5)).tolist()]
-        totals = np.array(list(accumulate(np.square(liking) * (measure[index] > 0))))
+        slopes = common_slopes + uniform(rng, size[1]) - 0.5
+        suitability = [prod(row[:4]) for row in (1 + slopes * (variables - 0.5)).tolist()]
+        totals = np.array(list(accumulate(np.square(suitability) * (base_measure[index] > 0))))
         draws = [totals[-1] * rng.random() for _ in range(count)]
         samples[chr(ord("a") + index)] = totals.searchsorted(draws, "right")
     table = features(variables)
     data: dict[str, Any] = {
         "groups": {name: list(letters) for name, letters in (groups or {}).items()},
-        "base": None if base is None else measure,
+        "base": None if base is None else base_measure,
         "importance": importance,
     }
     unit = Problem.from_samples(table, samples, widths=safe(1.0), **data).widths
     scaled = unit * np.repeat(beta, [len(counts), len(groups or {})])[:, None]
-    short = np.array([float(f"{width:.3g}") for width in scaled.ravel()]).reshape(unit.shape)
-    own, pooled = np.split(widths(short), [len(counts)])
-    return Problem.from_samples(
-        table, samples, class_widths=own, group_widths=pooled, constraint=constraint, **data
-    )
+    rounded = np.array([float(f"{width:.3g}") for width in scaled.ravel()]).reshape(unit.shape)
+    data["class_widths"], data["group_widths"] = np.split(widths(rounded), [len(counts)])
+    return Problem.from_samples(table, samples, constraint=constraint, **data)
 
 
 def setting(value: float, *places: Any) -> Change:
-    """A change that puts ``value`` at each place of a table."""
+    """Make a function that copies a table and sets it to ``value`` at each index in ``places``."""
 
     def change(table: Floats) -> Floats:
         table = table.copy()
@@ -99,30 +107,29 @@ def setting(value: float, *places: Any) -> Change:
 
 
 def with_squares(variables: Floats) -> Floats:
+    """Make linear and quadratic features."""
     return np.hstack([variables, variables * variables])
 
 
 def with_hinges(variables: Floats) -> Floats:
+    """Make 16 forward and 15 reverse hinge features from each variable."""
     ramps = [variables - knot / 16 for knot in range(16)]
     return np.hstack([*ramps, *(-ramp for ramp in ramps[1:])]).clip(0)
 
 
 def with_steps(variables: Floats) -> Floats:
+    """Make 31 threshold features from each variable."""
     return np.hstack([variables > knot / 32 for knot in range(1, 32)]).astype(float)
 
 
 def with_categories(variables: Floats) -> Floats:
-    """The first variable as four indicators that sum to 1, beside the others."""
+    """Replace the first variable by four indicators that sum to 1, and keep the others."""
     return np.hstack([np.floor(4 * variables[:, :1]) == np.arange(4), variables[:, 1:]])
 
 
-def given_means(features: Any, means: Any, width: Any = 0.0, **data: Any) -> Problem:
-    """One class, or a mapping of several, with its means given."""
-    means = means if isinstance(means, Mapping) else {"a": means}
-    return Problem.from_means(features, means, class_widths=width, **data)
-
-
-def given_samples(features: Any, samples: Any, width: Any = 0.0, **data: Any) -> Problem:
-    """One class, or a mapping of several, with its records given."""
-    samples = samples if isinstance(samples, Mapping) else {"a": samples}
-    return Problem.from_samples(features, samples, class_widths=width, **data)
+def from_data(
+    constructor: Callable[..., Problem], features: Any, data: Any, width: Any = 0.0, **options: Any
+) -> Problem:
+    """Call a constructor of ``Problem``. Data that are not a mapping belong to one class, "a"."""
+    by_class = data if isinstance(data, Mapping) else {"a": data}
+    return constructor(features, by_class, class_widths=width, **options)
