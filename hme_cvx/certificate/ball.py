@@ -1,4 +1,4 @@
-"""Arrays of numbers that are known only to within a radius, and arithmetic that keeps them so.
+"""Ball arithmetic: arrays of midpoints, with radii that cover every rounding error.
 
 The analysis assumes IEEE double precision with rounding to nearest, sums and matrix products in
 any order, and ``exp`` and ``log`` that are within 8 units in the last place. Overflow gives an
@@ -14,8 +14,8 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Indices
 
-UNIT = 2.0**-53  # the relative error of one operation
-FUNCTION_UNITS = 16  # the relative error of exp or log, in those units
+UNIT = 2.0**-53  # the unit roundoff, which bounds the relative error of one operation
+FUNCTION_UNITS = 16  # the relative error of exp or log, as a multiple of UNIT
 GROW = 1 + 2.0**-20  # covers second-order terms, and the rounding of a radius itself
 TINY = 2.0**-1000  # covers underflow
 
@@ -23,12 +23,16 @@ Interval = tuple[float, float]
 
 
 def gamma(n: Any) -> Any:
-    """The relative error after n operations in a row, for n up to 2³¹."""
+    """Bound the relative error of n successive operations, for n up to 2³¹."""
     return n * UNIT * GROW
 
 
 class Ball:
-    """Each true value is within ``rad`` of ``mid``. A plain array counts as exact."""
+    """An array whose true values are each within ``rad`` of ``mid``.
+
+    The result of an operation contains the exact result for any values in its operands. An operand
+    that is a plain number or array counts as exact.
+    """
 
     __slots__ = ("mid", "rad")
     __array_ufunc__ = None  # so that an array on the left defers to the methods here
@@ -38,25 +42,27 @@ class Ball:
 
     @staticmethod
     def rounded(mid: Any, operations: Any = 1, rad: Any = 0.0) -> Ball:
-        """The result of so many rounded operations, which was already uncertain by ``rad``."""
+        """Enclose a value with an error of ``rad``, plus that of ``operations`` roundings."""
         return Ball(mid, (rad + abs(mid) * (operations * UNIT)) * GROW + TINY)
 
     @property
     def low(self) -> Any:
+        """A lower bound on each value."""
         return np.nextafter(self.mid - self.rad, -np.inf)
 
     @property
     def high(self) -> Any:
+        """An upper bound on each value."""
         return np.nextafter(self.mid + self.rad, np.inf)
 
     @property
-    def size(self) -> Any:
-        """At least the absolute value."""
+    def magnitude(self) -> Any:
+        """An upper bound on each absolute value."""
         return np.nextafter(abs(self.mid) + self.rad, np.inf)
 
     @property
     def ends(self) -> Interval:
-        """Bounds on a single value. A NaN or an infinity comes of overflow, and bounds nothing."""
+        """Lower and upper bounds on a scalar, which are both infinite after an overflow."""
         low, high = float(self.low), float(self.high)
         return (low, high) if -inf < low <= high < inf else (-inf, inf)
 
@@ -102,13 +108,13 @@ class Ball:
         return Ball(self.mid @ other.mid, rad * GROW + TINY)
 
     def sum(self) -> Ball:
-        """The sum along the last axis."""
+        """Sum along the last axis."""
         rad = self.rad + gamma(self.mid.shape[-1]) * abs(self.mid)
         return Ball(np.add.reduce(self.mid, -1), np.add.reduce(rad, -1) * GROW)
 
     def sums(self, counts: Indices) -> Ball:
-        """Sums of consecutive runs of the last axis, each of a positive length."""
-        # Summing in two levels makes the error grow with the root of the length.
+        """Sum consecutive runs of the last axis, whose lengths are the positive ``counts``."""
+        # Summing in two levels makes the error grow only with the square root of the length.
         step = int(counts.max() ** 0.5) + 1
         starts, pieces = counts.cumsum() - counts, (counts - 1) // step + 1
         firsts = pieces.cumsum() - pieces
@@ -122,14 +128,16 @@ class Ball:
         return Ball.rounded(np.log(self.mid), FUNCTION_UNITS, self.rad / least)
 
     def norm(self) -> Ball:
-        """The Euclidean norm along the last axis."""
+        """Take the Euclidean norm along the last axis."""
         mid, rad = (np.sqrt(np.vecdot(part, part)) for part in (self.mid, self.rad))
         return Ball.rounded(mid, self.mid.shape[-1] + 1, rad + TINY**0.5)
 
 
-def stacked(first: Ball, second: Ball) -> Ball:
-    return Ball(np.concatenate([first.mid, second.mid]), np.concatenate([first.rad, second.rad]))
+def stacked(*balls: Ball) -> Ball:
+    """Concatenate balls along their first axis."""
+    return Ball(np.concatenate([x.mid for x in balls]), np.concatenate([x.rad for x in balls]))
 
 
 def exact(values: Floats) -> Ball:
+    """Wrap values that have no error as a ball of radius 0."""
     return Ball(values, np.zeros(values.shape))

@@ -1,6 +1,8 @@
-"""The two bounds: Q′ at any coefficients, and P′ at any feasible densities."""
+"""The check itself, which assembles a certificate from the two bounds.
 
-from __future__ import annotations
+The lower bound is Q′ at the witness's coefficients, and is computed here. The upper bound comes
+from ``upper``. Their gap then bounds the candidate's distance from the optimum.
+"""
 
 from dataclasses import replace
 from math import inf, nextafter
@@ -21,12 +23,32 @@ from hme_cvx.problem import Problem
 
 
 def check(problem: Problem, candidate: Candidate, witness: Witness | Proof) -> Certificate:
-    """The bounds that ``witness`` proves, and how far they put ``candidate`` from the optimum.
+    """Compute the bounds that a witness proves, and the candidate's distance from the optimum.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem whose optimum is to be bounded.
+    candidate : Candidate
+        The answer that the certificate is about. With a ``Proof``, only its support is kept, and
+        the proof's own densities and coefficients take the place of the rest.
+    witness : Witness or Proof
+        The evidence. A ``Proof`` is verified again.
+
+    Returns
+    -------
+    Certificate
+        The bounds. One that the witness does not establish is infinite.
 
     Raises
     ------
     CertificateError
-        If the bounds cross, which only a fault in the program can cause.
+        If a table has the wrong shape or type, if a proof cannot be rounded to an answer, or if a
+        fault in the program shows itself, as when the bounds cross.
+    InvalidWitnessError
+        If the candidate's densities are not densities on the sample space.
+    InputError
+        If a ``Proof`` is invalid.
     """
     if isinstance(witness, Proof):
         return _from_proof(problem, candidate, witness)
@@ -45,6 +67,7 @@ def check(problem: Problem, candidate: Candidate, witness: Witness | Proof) -> C
 
 
 def refuse_if_crossed(lower: float, upper: float) -> None:
+    """Raise ``CertificateError`` if the bounds contradict weak duality."""
     if lower > upper:
         raise CertificateError(
             f"the lower bound {lower!r} is above the upper bound {upper!r}, so neither can be "
@@ -53,74 +76,85 @@ def refuse_if_crossed(lower: float, upper: float) -> None:
 
 
 def dual_bounds(problem: Problem, parts: Floats, centred: bool = False) -> Interval:
-    """Bounds on Q′ at each class's own part of λ stacked on η."""
+    """Bound Q′ at the coefficients ``parts`` from below and from above."""
     with np.errstate(all="ignore"):
         constraints, space = Constraints(problem), Space(problem, centred)
-        return _dual(constraints, space, space.means(), parts).dual
+        return _dual(constraints, space, space.means(), parts).bounds
 
 
 def least_slope(problem: Problem, parts: Floats) -> float:
-    """At most the rate at which Q′ grows far along ``parts``. If positive, V* is infinite."""
+    """Bound from below the asymptotic slope of Q′ along the direction ``parts``.
+
+    A positive slope means that Q′ is unbounded, which proves that the problem is infeasible.
+    """
     with np.errstate(all="ignore"):
         constraints, space = Constraints(problem), Space(problem, centred=True)
-        coef, penalty = constraints.coef(parts), constraints.penalty(parts, far=True)
+        coef, penalty = constraints.coef(parts), constraints.penalty(parts, recession=True)
         if penalty is None:
             return -inf
-        return (
-            constraints.weighted((coef * space.means()).sum() - space.tops(coef)) - penalty
-        ).ends[0]
+        slopes = (coef * space.means()).sum() - space.max_scores(coef)
+        return (constraints.weighted_sum(slopes) - penalty).ends[0]
 
 
 class _Dual(NamedTuple):
+    """λ, the sums for its Gibbs densities, and bounds on Q′ without and with its penalty."""
+
     coef: Ball
     sums: Sums
     likelihood: Interval
-    dual: Interval
+    bounds: Interval
 
 
 def _dual(
     constraints: Constraints, space: Space, means: Ball, parts: Floats, support: Mask | None = None
 ) -> _Dual:
+    """Evaluate Q′ at ``parts``, on the whole sample space unless ``support`` is given."""
     coef, penalty = constraints.coef(parts), constraints.penalty(parts)
     sums = space.of_gibbs(coef, support)
-    likelihood = constraints.weighted((coef * means).sum() - sums.log_norms)
+    likelihood = constraints.weighted_sum((coef * means).sum() - sums.log_norms)
     dual = (-inf, -inf) if penalty is None else (likelihood - penalty).ends
     return _Dual(coef, sums, likelihood.ends, dual)
 
 
 def _in_double_precision(problem: Problem, candidate: Candidate, witness: Witness) -> Certificate:
+    """Check a ``Witness`` in ball arithmetic.
+
+    Up to three sets of densities are summed: the Gibbs densities of the lower bound, the densities
+    of the upper bound, and the candidate's. Where two are the same, their sums are shared.
+    """
     constraints, space = Constraints(problem), Space(problem, witness.centred)
     means = space.means()
-    below = own = _dual(constraints, space, means, witness.parts)
+    dual = own = _dual(constraints, space, means, witness.parts)
     if candidate.parts is not witness.parts or candidate.support is not None:
         own = _dual(constraints, space, means, candidate.parts, candidate.support)
-    judged = own.sums if candidate.densities is None else space.of_table(candidate.densities)
+    own_sums = own.sums if candidate.densities is None else space.of_table(candidate.densities)
     try:
-        above = below.sums
+        upper_sums = dual.sums
         if witness.masses is not None:
-            is_judged = witness.masses is candidate.densities
-            above = judged if is_judged else space.of_table(witness.masses)
+            is_shared = witness.masses is candidate.densities
+            upper_sums = own_sums if is_shared else space.of_table(witness.masses)
         elif witness.coef is not None:
-            above = space.of_gibbs(exact(witness.coef))
-        found = upper_bound(constraints, witness, above, means)
+            upper_sums = space.of_gibbs(exact(witness.coef))
+        found = upper_bound(constraints, witness, upper_sums, means)
     except InvalidWitnessError:
         found = Upper(inf, np.zeros(problem.widths.shape), False, np.zeros(problem.widths.shape))
     upper, adjustments = found.value, found.adjustments
-    lower = below.dual[0]
-    if adjustments.any():  # a relaxed constraint costs its multiplier times the relaxation
-        cost = constraints.weighted((exact(adjustments) * abs(witness.parts)).sum())
+    lower = dual.bounds[0]
+    if adjustments.any():  # relaxing an entry lowers Q′ by the relaxation times its multiplier
+        cost = constraints.weighted_sum((exact(adjustments) * abs(witness.parts)).sum())
         lower = (-cost + lower).ends[0]
     refuse_if_crossed(lower, upper)
 
     # Σ c KL(p* ‖ q) ≤ gap for the witness's Gibbs densities q, and Pinsker's inequality makes
-    # that a distance. The answer may stray from q, and a small gap must vouch for it too.
+    # that a distance. The gap is then widened so that it is large if the candidate is far from q.
     importance = constraints.importance[: problem.n_classes]
-    strays = _strays(space, candidate, below, own)
-    distances = (np.sqrt((upper - lower) / (2 * importance.low)) + strays) * GROW
+    to_gibbs = _distances_to_gibbs(space, candidate, dual, own)
+    distances = (np.sqrt((upper - lower) / (2 * importance.low)) + to_gibbs) * GROW
     if lower > -inf:
-        upper = max(upper, nextafter(lower + 2 * GROW * float(importance.high @ strays**2), inf))
-    residuals = constraints.residuals(judged.moments - means)
-    objective = primal(constraints, judged.divergences, residuals)
+        least_gap = 2 * GROW * float(importance.high @ to_gibbs**2)
+        upper = max(upper, nextafter(lower + least_gap, inf))
+    residuals = constraints.residuals(own_sums.moments - means)
+    objective = primal(constraints, own_sums.divergences, residuals)
     centres = problem.features.origin + (0.0 if space.centres is None else space.centres)
     return Certificate(
         problem=problem,
@@ -130,42 +164,44 @@ def _in_double_precision(problem: Problem, candidate: Candidate, witness: Witnes
         adjustments=frozen(adjustments),
         objective=float(objective.mid),
         residuals=frozen(residuals.mid),
-        divergences=frozen(judged.divergences.mid),
+        divergences=frozen(own_sums.divergences.mid),
         has_interior=found.has_interior,
         class_coef=candidate.parts[: problem.n_classes],
         group_coef=candidate.parts[problem.n_classes :],
         coef=frozen(own.coef.mid),
         log_normalizers=frozen(own.sums.log_norms.mid + np.vecdot(own.coef.mid, centres)),
-        enclosures=Enclosures(own.likelihood, own.dual, objective.ends, residuals, found.errors),
+        enclosures=Enclosures(own.likelihood, own.bounds, objective.ends, residuals, found.errors),
         candidate=candidate,
         witness=witness,
     )
 
 
-def _strays(space: Space, candidate: Candidate, below: _Dual, own: _Dual) -> Floats:
-    """At least the total variation from the answer's densities to the witness's Gibbs densities."""
-    problem = space.problem
-    # A Gibbs density is within the width of its ln Z of the computed one, which is itself rounded.
-    strays: Floats = 4 * below.sums.log_norms.rad + gamma(2 * problem.n_points + 8)
+def _distances_to_gibbs(space: Space, candidate: Candidate, dual: _Dual, own: _Dual) -> Floats:
+    """Bound each class's total variation from the candidate to the witness's Gibbs density.
+
+    ``dual`` is Q′ evaluated at the witness's coefficients, and ``own`` at the candidate's.
+    """
+    # The radius of ln Z bounds the error of the computed masses. Normalising them rounds again.
+    to_gibbs: Floats = 4 * dual.sums.log_norms.rad + gamma(2 * space.problem.n_points + 8)
     if candidate.densities is None:
         if candidate.coef is not None:  # scores that differ by at most δ move less mass than δ
-            differences = (own.coef - candidate.coef).size
-            strays = strays + differences @ problem.features.ranges * GROW
-        if own is below:
-            return np.fmin(strays, 1.0)
-        strays = strays + 4 * own.sums.log_norms.rad
-    for classes, gibbs in space.densities(below.coef):
+            differences = (own.coef - candidate.coef).magnitude
+            to_gibbs = to_gibbs + differences @ space.problem.features.ranges * GROW
+        if own is dual:
+            return np.fmin(to_gibbs, 1.0)
+        to_gibbs = to_gibbs + 4 * own.sums.log_norms.rad
+    for classes, gibbs in space.densities(dual.coef):
         if candidate.densities is None:
             answer = next(space.densities(own.coef, candidate.support, classes))[1]
         else:
             answer = candidate.densities[classes]
-        strays[classes] += abs(answer - gibbs).sum(axis=1) / 2 * GROW
-    return np.fmin(strays, 1.0)
+        to_gibbs[classes] += abs(answer - gibbs).sum(axis=1) / 2 * GROW
+    return np.fmin(to_gibbs, 1.0)
 
 
 def _from_proof(problem: Problem, candidate: Candidate, proof: Proof) -> Certificate:
-    """The proof's bounds, for the proof's own densities and the rounding of its coefficients."""
-    proof = Proof.check(problem, proof.fields)
+    """Build a certificate with a proof's bounds, for its rounded densities and coefficients."""
+    proof = Proof.check(problem, dict(proof.fields))
     if proof.exact_densities is None or (parts := proof.rounded_parts) is None:
         raise CertificateError("the proof has no densities and coefficients to round")
     densities = proof.exact_densities.astype(float)

@@ -1,4 +1,17 @@
-"""The hierarchy and the four families of constraints, in arithmetic with error bounds."""
+"""The hierarchy and the four families of constraints, in ball arithmetic.
+
+Each family says how a row's widths β limit its residual r in P′, and what penalty the row's part v
+pays in Q′. Penalties and Gaussian terms are multiplied by the row's importance. In every family, a
+width of 0 is an equality.
+
+=============== =============================== ==========
+family          in P′                           penalty
+=============== =============================== ==========
+box             abs(r) ≤ β                      β·abs(v)
+ball, ellipsoid ‖r / β‖ ≤ 1                     ‖β v‖
+gaussian        Σ r² / 2β joins the objective   Σ β v² / 2
+=============== =============================== ==========
+"""
 
 from math import fsum
 
@@ -12,18 +25,18 @@ BISECTIONS = 64
 
 
 class Constraints:
-    """What links the classes to the rows, and what each row's widths allow and cost.
+    """The linear maps between classes and rows, and each row's constraint and penalty.
 
     Attributes
     ----------
-    importance
-        c for each class, then each group.
-    members
-        The classes that have a share of each group, shape (n_groups, n_classes).
-    shares
-        W, shape (n_groups, n_classes).
-    hard_widths
-        The most that each residual may be. A Gaussian term limits nothing.
+    importance : Ball of shape (n_rows,)
+        The importance c of each row, normalised so that the classes' sum is 1.
+    members : ndarray of bool, shape (n_groups, n_classes)
+        The classes that belong to each group and have records.
+    shares : Ball of shape (n_groups, n_classes)
+        Each class's share of each group's records.
+    hard_widths : ndarray of shape (n_rows, n_features)
+        The limit on each residual. It is infinite for a Gaussian term, which is a soft constraint.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -31,7 +44,7 @@ class Constraints:
         members = problem.hierarchy.membership
         self.members = members & (problem.counts > 0)
         sizes = members.sum(axis=1)
-        # Each weight is at most two roundings from a multiple of the exact one.
+        # Each stored importance is within two roundings of a common multiple of the exact one.
         own = problem.importance / fsum(problem.importance)
         self.importance = Ball.rounded(
             np.concatenate([own, members @ own]), np.concatenate([np.full(len(own), 6), sizes + 6])
@@ -46,7 +59,7 @@ class Constraints:
             self.hard_widths = np.where(problem.widths > 0, np.inf, 0.0)
 
     def coef(self, parts: Floats) -> Ball:
-        """λ: each class's own part, plus each of its groups' η times share × c(k) / c(y)."""
+        """Compute λ: a class's own part, plus each of its groups' η times share × c(k) / c(y)."""
         own, shared = parts[: self._n_classes], parts[self._n_classes :]
         if not shared.any():
             return exact(own)
@@ -56,56 +69,66 @@ class Constraints:
         return coef
 
     def residuals(self, own: Ball) -> Ball:
-        """r for every row, from each class's own."""
+        """Stack the classes' residuals ``own`` on those that they imply for the groups."""
         return stacked(own, self.shares @ own) if len(self.shares.mid) else own
 
-    def weighted(self, values: Ball) -> Ball:
-        """Σ c × value, over the classes or over all rows."""
+    def weighted_sum(self, values: Ball) -> Ball:
+        """Compute Σ c × value, given a value for each class or for each row."""
         return self.importance[: len(values.mid)] @ values
 
     def log_ratios(self, masses: Ball, classes: Indices, points: Indices) -> Ball:
-        """ln(mass / q0) at some classes' points."""
+        """Compute ln(mass / q0) at the pairs ``(classes[i], points[i])``."""
         base = self.problem.base
         if base is None:
             return masses.log()
         return masses.log() - Ball.rounded(base.weights[base.row_of[classes], points]).log()
 
-    def penalty(self, parts: Floats, far: bool = False) -> Ball | None:
-        """What Q′ subtracts or, if ``far``, its growth along ``parts``; None if infinite."""
-        widths = np.where(parts == 0, 0.0, self.hard_widths if far else self.problem.widths)
+    def penalty(self, parts: Floats, recession: bool = False) -> Ball | None:
+        """Compute the penalty in Q′, or return None if it is infinite.
+
+        With ``recession``, compute instead the limit of penalty(t × parts) / t as t grows.
+        """
+        widths = np.where(parts == 0, 0.0, self.hard_widths if recession else self.problem.widths)
         if np.isinf(widths).any():
             return None
         costs = Ball.rounded(widths * abs(parts), 2)
         if self.is_gaussian:
             costs = costs * (abs(parts) / 2)
-        return self.weighted(costs.norm() if self.is_ellipsoidal else costs.sum())
+        return self.weighted_sum(costs.norm() if self.is_ellipsoidal else costs.sum())
 
-    def soft_cost(self, residuals: Ball) -> Ball:
-        """The Gaussian terms of P′."""
+    def gaussian_terms(self, residuals: Ball) -> Ball:
+        """Compute Σ c r² / 2β, which Gaussian constraints add to the objective of P′."""
         widths = self.problem.widths
         inverses = Ball.rounded(0.5 / np.where(widths > 0, widths, np.inf), 2)
-        return self.weighted((residuals * inverses * residuals).sum())
+        return self.weighted_sum((residuals * inverses * residuals).sum())
 
     def usage(self, residuals: Ball) -> Floats:
-        """At least each residual's share of its own width; infinite for a width of 0."""
-        usage: Floats = residuals.size / self.hard_widths * (1 + 4 * UNIT)
+        """Bound each ratio abs(r) / β from above. The bound is infinite for a width of 0."""
+        usage: Floats = residuals.magnitude / self.hard_widths * (1 + 4 * UNIT)
         return usage + TINY * np.isfinite(self.hard_widths)
 
-    def largest(self, usage: Floats) -> float:
-        """At least the share of its room that the fullest constraint uses. Feasible means ≤ 1."""
+    def max_usage(self, usage: Floats) -> float:
+        """Bound the usage of the tightest constraint from above. At most 1 means feasible.
+
+        An ellipsoid is one constraint on a whole row, and its usage is the norm of its entries'.
+        """
         if self.is_ellipsoidal:
             joint = np.count_nonzero(usage, axis=1) > 1
             return float(np.where(joint, exact(usage).norm().high, usage.max(axis=1)).max())
         return float(usage.max())
 
     def violation(self, residuals: Ball) -> tuple[float, float]:
-        """Bounds on the least t for which moves of t × each range make the residuals feasible."""
+        """Bound the violation of the constraints from below and from above.
+
+        The violation is the least t for which the residuals become feasible if each may move
+        towards 0 by t times its feature's range.
+        """
         units, widths = self.problem.features.units, self.hard_widths
         ends = []
-        for sizes, sign in ((abs(residuals.mid) - residuals.rad, -1), (residuals.size, 1)):
+        for sizes, sign in ((abs(residuals.mid) - residuals.rad, -1), (residuals.magnitude, 1)):
             sizes = sizes * (1 + sign * 8 * UNIT)
             low = high = max(float(((sizes - widths) / units).max()), 0.0)
-            if self.is_ellipsoidal:  # the box around an ellipsoid gives the least that it can be
+            if self.is_ellipsoidal:  # bisect, with the enclosing box's violation as the lower end
                 joint = np.where(widths > 0, widths, np.inf)
                 high = max(float((sizes / units).max()), low)
                 for _ in range(BISECTIONS):

@@ -1,8 +1,10 @@
-"""Proof that densities near the witness's meet the equalities exactly, though no doubles do.
+"""Corrections: proof that densities near the witness's meet the held entries exactly.
 
-Let g be the constraints' functions, centred within each class on a set S of points, and let r be
-their residuals. With v = p / c and M = Σ_S v g gᵀ, the change Δp = −v g·M⁻¹r on S keeps each
-class's total and removes r. It is enclosed rather than computed, and is allowed if |Δp| < p.
+Masses that are doubles can rarely meet an equality, so the check proves that a small change of them
+does. Let g be the entries' functions, which are their features times the class's share of their
+rows, centred within each class on a set S of points. Let r be the entries' residuals less their
+targets. With v = p / c and M = Σ_S v g gᵀ, the change Δp = −v g·M⁻¹r on S keeps each class's total
+and removes r. The check encloses Δp in balls, and accepts it if abs(Δp) < p.
 """
 
 from typing import Any, NamedTuple
@@ -18,20 +20,20 @@ from hme_cvx.certificate.witness import Correction, Match, require
 
 
 class Corrected(NamedTuple):
-    """The densities after their corrections.
+    """What is known about the densities after their corrections.
 
     Attributes
     ----------
-    residuals
-        Each class's own r.
-    divergences
-        Its upper end bounds each class's Σ p ln(p / q0).
-    held
-        The entries whose residual is known without rounding, shape (n_rows, n_features).
-    at_edge
-        Those of them that are at their widths rather than at 0.
-    relaxations
-        How far each can be from there.
+    residuals : Ball of shape (n_classes, n_features)
+        Each class's residual.
+    divergences : Ball of shape (n_classes,)
+        Only the upper end is meaningful. It bounds each class's Σ p ln(p / q0).
+    held : ndarray of bool, shape (n_rows, n_features)
+        The entries that are met by an exact argument, up to their ``relaxations``.
+    at_edge : ndarray of bool, shape (n_rows, n_features)
+        The held entries that are at the edge of their widths rather than at 0.
+    relaxations : ndarray of shape (n_rows, n_features)
+        How far a held entry's absolute residual can exceed the size at which it is held.
     """
 
     residuals: Ball
@@ -41,21 +43,16 @@ class Corrected(NamedTuple):
     relaxations: Floats
 
 
-class _Change(NamedTuple):
-    """Δp / p on some ``pairs``, as ``patterns @ mixing @ amounts``.
+class _Change:
+    """An enclosure of ``ratios`` = Δp / p on some ``pairs``, as ``patterns @ transform @ amounts``.
 
-    Sums over the points are taken before the uncertain ``amounts`` enter, so that terms which
-    cancel also cancel in the error bound.
+    The factors are kept apart so that sums over the points can be taken before the uncertain
+    ``amounts`` enter. Terms that cancel then also cancel in the error bound.
     """
 
-    pairs: Indices
-    patterns: Ball
-    mixing: Ball
-    amounts: Ball
-
-    @property
-    def ratios(self) -> Ball:
-        return self.patterns @ (self.mixing @ self.amounts)
+    def __init__(self, pairs: Indices, patterns: Ball, transform: Ball, amounts: Ball) -> None:
+        self.patterns, self.transform, self.amounts = patterns, transform, amounts
+        self.pairs, self.ratios = pairs, patterns @ (transform @ amounts)
 
 
 def corrected(
@@ -65,14 +62,22 @@ def corrected(
     own: Ball,
     corrections: tuple[Correction | Match, ...],
 ) -> Corrected:
-    """Apply the corrections to the densities whose sums are ``sums`` and residuals ``own``."""
+    """Check the corrections, and enclose their effects on the residuals and the relative entropies.
+
+    ``sums`` and ``own`` are the sums and the classes' residuals for ``masses`` before correction.
+
+    Raises
+    ------
+    InvalidWitnessError
+        If a correction is invalid, or if two of them involve the same class.
+    """
     problem, shape = constraints.problem, constraints.problem.widths.shape
     held, at_edge = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
     result = Corrected(own.copy(), sums.divergences.copy(), held, at_edge, np.zeros(shape))
     if problem.records is not None and not problem.widths.all():
         for column in (problem.widths == 0).any(axis=0).nonzero()[0]:
             values = problem.features.as_given(np.array([column]))
-            held[:, column] = (values == values[0, 0]).all()  # a constant is its own mean
+            held[:, column] = (values == values[0, 0]).all()  # a constant feature has r = 0
     if not corrections:
         return result
     require(masses is not None, "a correction needs masses")
@@ -82,23 +87,19 @@ def corrected(
     for one in corrections:
         rows = np.array([one.row]) if isinstance(one, Match) else one.rows
         require(rows.min() >= 0 and problem.row_counts[rows].all(), "a row has no records")
-        reached: Any = constraints.members[rows[rows >= problem.n_classes] - problem.n_classes].any(
-            axis=0
-        )
-        reached[rows[rows < problem.n_classes]] = True
-        require(not (is_taken & reached).any(), "two corrections share a class")
-        is_taken |= reached
+        group_rows = rows[rows >= problem.n_classes] - problem.n_classes
+        involved: Any = constraints.members[group_rows].any(axis=0)
+        involved[rows[rows < problem.n_classes]] = True
+        require(not (is_taken & involved).any(), "two corrections share a class")
+        is_taken |= involved
+        change: _Change | None
         if isinstance(one, Match):
-            change: _Change | None = _matched(
-                constraints, masses[one.row], sums.totals[one.row], one
-            )
+            change = _matching_change(constraints, masses[one.row], sums.totals[one.row], one)
             held[one.row, one.columns] = True
         else:
-            change = _moved(constraints, masses, sums.totals, residuals, one)
-            require(
-                reached[one.pairs // problem.n_points].all(), "a correction strays to other classes"
-            )
-            _hold(constraints, result, support, sums.sizes, one)
+            change = _linear_change(constraints, masses, sums.totals, residuals, one)
+            require(involved[one.pairs // problem.n_points].all(), "a pair is in another class")
+            _hold(constraints, result, support, sums.abs_moments, one)
         if change is not None:
             _apply(constraints, result, masses, sums.totals, change)
     # A group's residual is an average of its members', so it is held if theirs are held at 0.
@@ -113,18 +114,18 @@ def corrected(
     return result
 
 
-def _reach(constraints: Constraints, rows: Indices, classes: Indices) -> Ball:
-    """Each class's share of each row, shape (len(classes), len(rows))."""
+def _shares(constraints: Constraints, rows: Indices, classes: Indices) -> Ball:
+    """Enclose each class's share of each row, in shape (len(classes), len(rows))."""
     n_classes = constraints.problem.n_classes
-    reach, shared = exact((classes[:, None] == rows).astype(float)), rows >= n_classes
-    reach[:, shared] = constraints.shares[np.ix_(rows[shared] - n_classes, classes)].T
-    return reach
+    shares, is_group = exact((classes[:, None] == rows).astype(float)), rows >= n_classes
+    shares[:, is_group] = constraints.shares[np.ix_(rows[is_group] - n_classes, classes)].T
+    return shares
 
 
-def _moved(
+def _linear_change(
     constraints: Constraints, masses: Floats, totals: Ball, residuals: Ball, one: Correction
 ) -> _Change | None:
-    """The change that puts the first entries' residuals where they are to be held."""
+    """Enclose the Δp that moves the independent entries, if there are any, to their targets."""
     problem, rank = constraints.problem, len(one.basis)
     is_aligned = one.rows.shape == one.columns.shape == one.sides.shape == (len(one.rows),)
     require(is_aligned and rank <= len(one.rows), "the entries are misshapen")
@@ -138,42 +139,45 @@ def _moved(
     classes, points = np.divmod(one.pairs, problem.n_points)
     counts = np.unique(classes, return_counts=True)[1]
     values = Ball.rounded(problem.features.columns(columns, points))
-    values = values * _reach(constraints, rows, classes).T
+    values = values * _shares(constraints, rows, classes).T
     v = exact(masses[classes, points]) / totals[classes] / constraints.importance[classes]
     centres = (values * v).sums(counts) / v.sums(counts)
     values = exact(one.basis) @ (values - centres[:, np.arange(len(counts)).repeat(counts)])
-    # In this basis M is within ``defect`` of the identity, which bounds M⁻¹r.
-    defect = ((values * v) @ values.T - np.eye(rank)).size.sum(axis=1).max() * GROW
+    # In this basis ‖M − I‖∞ ≤ defect < 1/2, so M⁻¹r is within 2 × defect × ‖r‖∞ of r.
+    defect = ((values * v) @ values.T - np.eye(rank)).magnitude.sum(axis=1).max() * GROW
     require(defect < 0.5, "the constraints are too nearly dependent")
     targets = Ball.rounded(sides * np.where(sides, constraints.hard_widths[rows, columns], 0.0))
-    misses = residuals[rows, columns] - targets
-    error = 2 * GROW * defect * (exact(one.basis) @ misses).size.max() + TINY
+    offsets = residuals[rows, columns] - targets
+    error = 2 * GROW * defect * (exact(one.basis) @ offsets).magnitude.max() + TINY
     change = _Change(
         one.pairs,
         -values.T / constraints.importance[classes, None],
         exact(np.hstack([one.basis, np.eye(rank)])),
-        stacked(misses, Ball(np.zeros(rank), np.full(rank, error))),
+        stacked(offsets, Ball(np.zeros(rank), np.full(rank, error))),
     )
-    require((change.ratios.size < 1).all(), "the correction would empty a point")
+    require((change.ratios.magnitude < 1).all(), "the correction would empty a point")
     return change
 
 
 def _hold(
-    constraints: Constraints, result: Corrected, support: Mask, sizes: Floats, one: Correction
+    constraints: Constraints, result: Corrected, support: Mask, abs_moments: Floats, one: Correction
 ) -> None:
-    """Record the correction's entries as held, after checking those that follow by a relation."""
+    """Check the relations of a correction's dependent entries, and mark all its entries as held."""
     rank, entries = len(one.basis), (one.rows, one.columns, one.sides)
     require(one.relations.shape == (len(one.rows) - rank, rank), "the relations are misshapen")
     result.held[one.rows, one.columns] = True
     result.at_edge[one.rows[one.sides != 0], one.columns[one.sides != 0]] = True
     for at, coef in enumerate(one.relations, rank):
         rows, columns, sides = (np.append(part[:rank], part[at]) for part in entries)
-        found = relaxation(constraints.problem, (rows, columns, sides), coef, support, sizes)
+        found = relaxation(constraints.problem, (rows, columns, sides), coef, support, abs_moments)
         result.relaxations[rows[-1], columns[-1]] += found
 
 
-def _matched(constraints: Constraints, masses: Floats, total: Ball, one: Match) -> _Change:
-    """Give each set of points that agree on the columns its share of the records."""
+def _matching_change(constraints: Constraints, masses: Floats, total: Ball, one: Match) -> _Change:
+    """Enclose the Δp that gives each cell its share of the records.
+
+    A cell is a set of points that have mass and agree exactly on the matched features.
+    """
     problem = constraints.problem
     require(problem.records is not None and one.row < problem.n_classes, "there are no records")
     assert problem.records is not None
@@ -193,18 +197,19 @@ def _matched(constraints: Constraints, masses: Floats, total: Ball, one: Match) 
 def _apply(
     constraints: Constraints, result: Corrected, masses: Floats, totals: Ball, change: _Change
 ) -> None:
-    """Add the effects of Δp, which sums to 0 within each class."""
+    """Add to ``result`` the effects of Δp, which sums to 0 within each class."""
     problem, ratios = constraints.problem, change.ratios
     classes, points = np.divmod(change.pairs, problem.n_points)
-    logs = constraints.log_ratios(exact(masses[classes, points]), classes, points)
+    pair_masses = exact(masses[classes, points])
+    logs = constraints.log_ratios(pair_masses, classes, points)
     values = stacked(Ball.rounded(problem.features.columns(ALL, points)), logs[None])
-    densities = exact(masses[classes, points]) / totals[classes]
+    densities = pair_masses / totals[classes]
     patterns = change.patterns * densities[:, None]
     changed, counts = np.unique(classes, return_counts=True)
     # KL(p + Δp ‖ q0) = KL(p ‖ q0) + Σ Δp ln(p / q0) + KL(p + Δp ‖ p), and the last is at most χ².
     chi_squares = (ratios * ratios * densities).sums(counts)
     for at, (index, end, count) in enumerate(zip(changed, counts.cumsum(), counts, strict=True)):
         own = slice(end - count, end)
-        effects = values[:, own] @ patterns[own] @ change.mixing @ change.amounts
+        effects = values[:, own] @ patterns[own] @ change.transform @ change.amounts
         result.residuals[index] = result.residuals[index] + effects[:-1]
         result.divergences[index] = result.divergences[index] + effects[-1] + chi_squares[at]

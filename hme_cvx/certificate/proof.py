@@ -1,4 +1,8 @@
-"""An exact proof, made only by passing its witness through the checker."""
+"""The ``Proof``, which holds what the exact checker has verified.
+
+``checker`` uses only the standard library, so this module converts between its lists of fractions
+and the package's problems and arrays.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,11 @@ Interval = tuple[Decimal, Decimal]
 
 
 def exactly(problem: Problem, points: bool = True) -> checker.Problem:
-    """The problem as the checker would read it; without ``points``, only its rows are right."""
+    """Convert a problem to the checker's exact form.
+
+    With ``points=False`` the tables over the points are not converted, which is quicker. Only the
+    importance, shares and widths of the result may then be used.
+    """
     fields = {
         key: value.tolist() if isinstance(value, np.ndarray) else value
         for key, value in as_fields(problem, points).items()
@@ -34,7 +42,11 @@ def exactly(problem: Problem, points: bool = True) -> checker.Problem:
 
 
 def least_penalty(problem: Problem, coef: Exact, residuals: Exact) -> Fraction:
-    """At most the penalty of any split of λ, shown by any feasible residuals for the classes."""
+    """Bound from below the penalty of every split of λ between the classes and the groups.
+
+    Any feasible ``residuals`` for the classes give such a bound, by weak duality. Infeasible ones
+    give the trivial bound 0. Both tables are exact, with shape (n_classes, n_features).
+    """
     exact = exactly(problem, points=False)
     try:
         cost = exact.cost(residuals.tolist())
@@ -46,23 +58,25 @@ def least_penalty(problem: Problem, coef: Exact, residuals: Exact) -> Fraction:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Proof:
-    """An enclosure of the optimum V* that was checked in exact arithmetic.
+    """Bounds on the optimum V* that were checked in exact arithmetic.
+
+    ``prove`` finds a proof, and ``Proof.check`` verifies one from elsewhere.
 
     Attributes
     ----------
-    problem
-        The problem that it is about.
-    lower
-        At most V*; infinite if the problem is proved infeasible.
-    upper
-        At least V*.
-    fields
-        The contents of its proof file.
-    error
-        If an answer's coefficients were given, bounds on their error V* − Q′.
-    distance
-        If an answer's densities were given, bounds on the largest total variation
-        between one of them and its optimum.
+    problem : Problem
+        The problem whose optimum is V*.
+    lower : Decimal
+        A lower bound on V*. It is infinite if the problem is proved infeasible.
+    upper : Decimal
+        An upper bound on V*.
+    fields : mapping
+        The contents of the proof file, as JSON values.
+    error : tuple of (Decimal, Decimal), or None
+        If an answer's coefficients were given, lower and upper bounds on their error V* − Q′.
+    distance : tuple of (Decimal, Decimal), or None
+        If an answer's densities were given, lower and upper bounds on the largest total variation
+        between one of them and the optimal one.
     """
 
     problem: Problem
@@ -73,13 +87,30 @@ class Proof:
     distance: Interval | None = None
 
     @classmethod
-    def check(cls, problem: Problem, fields: Any, exact: checker.Problem | None = None) -> Proof:
-        """Verify a proof file's contents. ``exact`` saves reading ``problem`` again.
+    def check(
+        cls, problem: Problem, fields: dict[str, object], exact: checker.Problem | None = None
+    ) -> Proof:
+        """Verify the contents of a proof file.
+
+        Parameters
+        ----------
+        problem : Problem
+            The problem that the proof is about.
+        fields : dict
+            The proof file's JSON object.
+        exact : checker.Problem, optional
+            The result of ``exactly(problem)``, to save converting the problem again. It is trusted
+            to be the same problem.
+
+        Returns
+        -------
+        Proof
+            The proof, with the bounds that the checker established.
 
         Raises
         ------
         InputError
-            If they prove nothing about ``problem``.
+            If the fields are malformed, or do not prove what they claim about ``problem``.
         """
         try:
             found = checker.verify(exact or exactly(problem), fields)
@@ -97,17 +128,20 @@ class Proof:
 
     @property
     def digits(self) -> int:
-        """The number of decimal places that it was checked to."""
+        """The number of decimal places to which the proof was checked."""
         return int(self.fields["digits"])
 
     @property
     def is_infeasible(self) -> bool:
-        """Whether it proves that no densities meet the constraints."""
+        """Whether the proof shows that no densities meet the constraints."""
         return self.lower.is_infinite()
 
     @property
     def slope(self) -> float:
-        """At most the rate at which Q′ grows along the coefficients; positive if infeasible."""
+        """A lower bound on the asymptotic slope of Q′ along ``parts``, if that is positive.
+
+        It is positive for a proof of infeasibility.
+        """
         up = checker.Rounding(self.digits, up=True)
         return float(exactly(self.problem).slope(self.parts.tolist(), up)) * (1 - 1e-15)
 
@@ -120,7 +154,7 @@ class Proof:
 
     @cached_property
     def parts(self) -> Exact:
-        """``class_coef`` stacked on ``group_coef``, as exact fractions."""
+        """``class_coef`` stacked on ``group_coef``, as fractions, shape (n_rows, n_features)."""
         return _fractions([*self.fields["class_coef"], *self.fields.get("group_coef", [])])
 
     @property
@@ -130,7 +164,10 @@ class Proof:
 
     @cached_property
     def exact_densities(self) -> Exact | None:
-        """Fractions that meet every constraint exactly; None for an infeasible problem."""
+        """Densities that meet every constraint exactly, as fractions, shape (n_classes, n_points).
+
+        They are None for an infeasible problem.
+        """
         if self.is_infeasible:
             return None
         masses = _fractions(self.fields["masses"])
@@ -153,15 +190,21 @@ class Proof:
 
     @property
     def coef(self) -> Exact:
-        """λ, as decimals. For an infeasible problem, a direction along which Q′ has no bound."""
+        """λ, as decimals, shape (n_classes, n_features).
+
+        For an infeasible problem, this is a direction along which Q′ grows without bound.
+        """
         return self._decimals(np.array(exactly(self.problem, False).coef(self.parts.tolist())))
 
     @property
     def distances(self) -> Floats:
-        """For each class, a bound on the total variation from its density to the optimal one."""
+        """A bound on each density's total variation from the optimal one, shape (n_classes,).
+
+        The bounds are NaN for an infeasible problem.
+        """
         if self.is_infeasible:
             return np.full(self.problem.n_classes, np.nan)
-        # Feasible densities p have Σ c KL(p ‖ p*) ≤ gap, and Pinsker's inequality does the rest.
+        # Feasible densities p have Σ c KL(p ‖ p*) ≤ gap, and Pinsker's inequality gives a distance.
         root = max(float(self.gap.sqrt(Context(20))), 1e-300)
         return np.minimum(root / np.sqrt(2 * self.problem.importance) * (1 + 1e-9), 1.0)
 
@@ -177,10 +220,8 @@ class Proof:
         lines.append(f"              and at most {self.upper:f}")
         for what, ends in (("error", self.error), ("distance from the optimum", self.distance)):
             if ends is not None:
-                low, high = (
-                    Context(6, "ROUND_FLOOR").plus(ends[0]),
-                    Context(6, "ROUND_CEILING").plus(ends[1]),
-                )
+                low = Context(6, "ROUND_FLOOR").plus(ends[0])
+                high = Context(6, "ROUND_CEILING").plus(ends[1])
                 lines.append(f"  the answer's {what} is from {low.normalize():g} to {high:g}")
         return "\n".join(lines)
 

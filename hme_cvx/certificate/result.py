@@ -1,4 +1,4 @@
-"""The certificate: what a check has proved about an answer."""
+"""The ``Certificate``, which records what the check has proved about an answer."""
 
 from __future__ import annotations
 
@@ -21,20 +21,20 @@ from hme_cvx.problem.answer import Direction
 
 
 class Enclosures(NamedTuple):
-    """Proved bounds on the answer's own values, which a verdict against it needs.
+    """Proved bounds on the candidate's own values, which are needed to show that it is wrong.
 
     Attributes
     ----------
-    likelihood
-        Q′ without its penalty, on the answer's support.
-    dual
-        Q′ there.
-    objective
-        P′ at the answer's densities, feasible or not.
-    residuals
-        Their r.
-    repair_errors
-        The rounding in the r of the witness's densities, once they are corrected.
+    likelihood : tuple of (float, float)
+        Bounds on Q′ without its penalty, at the candidate's coefficients and on its support.
+    dual : tuple of (float, float)
+        The same with the penalty.
+    objective : tuple of (float, float)
+        Bounds on the objective of P′ at the candidate's densities, feasible or not.
+    residuals : Ball of shape (n_rows, n_features)
+        The residuals of those densities.
+    repair_errors : ndarray of shape (n_rows, n_features)
+        The rounding error in the residuals of the witness's densities, after their corrections.
     """
 
     likelihood: Interval
@@ -46,50 +46,52 @@ class Enclosures(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate(Shown):
-    """Proof that ``lower`` ≤ V* ≤ ``upper``, where V* = min Σ c(y) Σ p ln(p / q0).
+    """A proof that ``lower`` ≤ V* ≤ ``upper``, where V* = min Σ c(y) Σ p ln(p / q0).
 
-    Both bounds cover every rounding error. A bound that could not be shown is infinite.
+    Both bounds cover every rounding error. A bound that could not be shown is infinite. A *row* is
+    a class or a group, and tables of rows list the classes first.
 
     Attributes
     ----------
-    problem
-        The problem that it is about.
-    lower
-        At most Q′ at the witness's coefficients.
-    upper
-        At least P′ at the witness's densities, after they are made feasible.
-    distances
-        For each class, a bound on the total variation from the answer's density to
-        the optimal one.
-    adjustments
-        How far each constraint was relaxed because a linear relation holds only to
-        within rounding, shape (n_rows, n_features). Both bounds are for the relaxed problem.
-    objective
-        P′ at the answer's densities as they stand, feasible or not.
-    residuals
-        Their r, for classes and then groups, shape (n_rows, n_features).
-    divergences
-        Their Σ p ln(p / q0) for each class.
-    has_interior
+    problem : Problem
+        The problem whose optimum is V*.
+    lower : float
+        A lower bound on V*, from the dual objective Q′ at the witness's coefficients.
+    upper : float
+        An upper bound on V*, from the primal objective P′ at the witness's densities, after they
+        are made feasible.
+    distances : ndarray of shape (n_classes,)
+        An upper bound on the total variation between each of the answer's densities and the optimal
+        one.
+    adjustments : ndarray of shape (n_rows, n_features)
+        How far each constraint was relaxed because a linear relation holds only to within the
+        rounding of the data. Both bounds are for the relaxed problem.
+    objective : float
+        The primal objective at the answer's densities, whether or not they are feasible.
+    residuals : ndarray of shape (n_rows, n_features)
+        The feature means of the answer's densities, less their targets.
+    divergences : ndarray of shape (n_classes,)
+        The relative entropy Σ p ln(p / q0) of each of the answer's densities.
+    has_interior : bool
         Whether the feasible densities that were found rule out a limit.
-    class_coef
-        Each class's own part of λ; inferred if it was not given.
-    group_coef
-        η; inferred if it was not given.
-    coef
-        λ.
-    log_normalizers
-        ln Σ q0 exp(λ·f) for each class, over its support.
-    enclosures
-        Bounds on the answer's own Q′, P′ and r.
-    candidate
-        The answer.
-    witness
-        The evidence for the bounds: an exact ``Proof`` if double precision was not
-        enough. The densities then come from it, and the coefficients are its rounding.
-    direction
+    class_coef : ndarray of shape (n_classes, n_features)
+        Each class's own part of λ, which is inferred if the answer did not give it.
+    group_coef : ndarray of shape (n_groups, n_features)
+        The groups' coefficients η, which are inferred if the answer did not give them.
+    coef : ndarray of shape (n_classes, n_features)
+        The coefficients λ of the Gibbs densities.
+    log_normalizers : ndarray of shape (n_classes,)
+        ln Σ q0 exp(λ·f) for each class, summed over its support.
+    enclosures : Enclosures
+        Proved bounds on the answer's own dual objective, primal objective and residuals.
+    candidate : Candidate
+        The answer that was checked.
+    witness : Witness or Proof
+        The evidence for the bounds. It is an exact ``Proof`` if double precision was not enough,
+        and the densities and coefficients are then the proof's, rounded to doubles.
+    direction : Direction or None
         For a limit, the direction that exposes its support.
-    estimate
+    estimate : float
         The part of ``upper`` that is not proved, which is always 0.
     """
 
@@ -114,7 +116,7 @@ class Certificate(Shown):
 
     @property
     def gap(self) -> float:
-        """``upper − lower``, rounded up: the most by which either bound can miss the optimum."""
+        """``upper − lower``, rounded up, which is the most by which either bound can miss V*."""
         gap = self.upper - self.lower
         is_exact = self.upper - gap == self.lower and self.lower + gap == self.upper
         return gap if is_exact else nextafter(gap, inf)
@@ -126,16 +128,38 @@ class Certificate(Shown):
 
     @property
     def violation(self) -> float:
-        """The most by which the answer's densities break a constraint, over the feature's range."""
+        """The answer's largest violation of a constraint, as a fraction of the feature's range."""
         return self.violation_bounds(exact(self.residuals))[0]
 
     def violation_bounds(self, residuals: Ball | None = None) -> Interval:
-        """The least and the most that ``violation`` can be, given the rounding in ``residuals``."""
+        """Bound the true ``violation`` from both sides, allowing for rounding.
+
+        Parameters
+        ----------
+        residuals : Ball of shape (n_rows, n_features), optional
+            An enclosure of the residuals to measure. By default they are the answer's.
+
+        Returns
+        -------
+        low, high : float
+            The least and the most that the violation can be.
+        """
         with np.errstate(all="ignore"):
             return Constraints(self.problem).violation(residuals or self.enclosures.residuals)
 
     def densities(self, classes: slice = ALL) -> Floats:
-        """The answer's densities of some classes, which are those that ``distances`` is about."""
+        """Compute the answer's densities, which are those that ``distances`` is about.
+
+        Parameters
+        ----------
+        classes : slice, optional
+            A non-empty range of consecutive classes. By default, all of them.
+
+        Returns
+        -------
+        ndarray of shape (n_selected_classes, n_points)
+            A new array with one density in each row.
+        """
         if self.candidate.densities is not None:
             return self.candidate.densities[classes].copy()
         centred = isinstance(self.witness, Witness) and self.witness.centred
@@ -157,6 +181,7 @@ class Certificate(Shown):
         return Report("Certificate", [Table(facts + self._remarks(), text_columns=2)])
 
     def _remarks(self) -> list[tuple[str, str]]:
+        """List the report's extra lines for an adjustment, an exact proof or a limit."""
         relaxed = f"constraints relaxed by up to {self.adjustments.max():.1e}"
         remarks = [("adjusted", f"{relaxed}, for rounding in the data")] * self.is_adjusted
         if isinstance(self.witness, Proof):

@@ -1,8 +1,9 @@
 """Sums over the sample space, each with a bound on its rounding error.
 
-A density here is exactly in proportion to the doubles that were computed for it, its *masses*.
-So its moments and its relative entropy err only by the rounding of their sums. The masses of a
-Gibbs density come from scores that are rounded upwards, and so also bound its normaliser.
+A density is defined to be exactly proportional to its masses, which are doubles. Its moments and
+its relative entropy are therefore unaffected by errors in computing the masses. The masses of a
+Gibbs density come from scores λ·f that are rounded upwards, so their sum also bounds the
+normaliser Z.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,46 +13,54 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hme_cvx.arrays import ALL, Floats, Mask, Rows, blocks, class_chunks
-from hme_cvx.certificate.ball import FUNCTION_UNITS, GROW, TINY, UNIT, Ball, exact, gamma
+from hme_cvx.certificate.ball import FUNCTION_UNITS, GROW, TINY, UNIT, Ball, exact, gamma, stacked
 from hme_cvx.certificate.witness import require
 from hme_cvx.errors import CertificateError
 from hme_cvx.problem import Problem
 
 SHORTEST_BLOCK = 512
-FEATURES_AT_ONCE = 128  # a score summed in parts errs far less when there are thousands
-HUGE_TABLE = 1 << 24  # entries; past this, a promise about ``Features.moments`` is taken up
+FEATURES_AT_ONCE = 128  # summing a score in blocks reduces its error when features are many
+HUGE_TABLE = 1 << 24  # points × features; above this, ``Features.moments`` may be used
 NEGLIGIBLE_LOG = 64  # 2³¹ masses below exp(−64) add up to less than one rounding error
 
-# For a block of points: the masses, and ln(mass / q0).
+# A function from a block of points to their masses and their ln(mass / q0).
 Masses = Callable[[slice], tuple[Floats, Floats]]
 
 
 class Sums(NamedTuple):
-    """For each class, with features measured from its centre.
+    """The sums for each class's density. If ``Space`` is centred, so are the features here.
 
     Attributes
     ----------
-    totals
+    totals : Ball of shape (n_classes,)
         The sum of the masses.
-    moments
+    moments : Ball of shape (n_classes, n_features)
         The feature means.
-    sizes
-        About the means of the features' absolute values.
-    divergences
-        Σ p ln(p / q0).
-    log_norms
-        For a Gibbs density, ln Σ q0 exp(λ·f).
+    abs_moments : ndarray of shape (n_classes, n_features)
+        The means of the features' absolute values, which set the size of the rounding errors. Where
+        ``Features.moments`` supplied a mean, this is the scale of that method's error bound.
+    divergences : Ball of shape (n_classes,)
+        The relative entropy Σ p ln(p / q0).
+    log_norms : Ball of shape (n_classes,)
+        ln Z = ln Σ q0 exp(λ·f) for a Gibbs density, and otherwise the logarithm of ``totals``.
     """
 
     totals: Ball
     moments: Ball
-    sizes: Floats
+    abs_moments: Floats
     divergences: Ball
     log_norms: Ball
 
 
 class Space:
-    """A problem's points, read through ``Features.columns``."""
+    """A problem's sample space, whose features are read through ``Features.columns``.
+
+    Attributes
+    ----------
+    centres : ndarray of shape (n_classes, n_features), or None
+        If ``centred``, the values that are subtracted from each class's features and means. They
+        are its rounded means, but any values would do, since the shift cancels in P′ and in Q′.
+    """
 
     def __init__(self, problem: Problem, centred: bool = False) -> None:
         self.problem = problem
@@ -60,16 +69,13 @@ class Space:
         self._chunks = class_chunks(problem.n_classes, problem.n_points)
         if self.centres is not None:
             self._chunks = [slice(index, index + 1) for index in range(problem.n_classes)]
-        self._largest_log = 0.0
-        if problem.base is not None:
-            self._largest_log = float(
-                abs(np.log(problem.base.weights[problem.base.weights > 0])).max()
-            )
-        # The error in ln(mass / q0), apart from a part in proportion to its size.
-        self._log_error = gamma(3 * FUNCTION_UNITS * (1 + self._largest_log))
+        weights = np.ones(1) if problem.base is None else problem.base.weights
+        self._max_log_base = float(abs(np.log(weights[weights > 0])).max())
+        # This is the absolute error of ln(mass / q0). Its relative error is added in ``_sums``.
+        self._log_error = gamma(3 * FUNCTION_UNITS * (1 + self._max_log_base))
 
     def means(self) -> Ball:
-        """a, from the records if there are any."""
+        """Enclose the target means a, recomputing them from the records if there are any."""
         problem = self.problem
         if problem.records is None:
             means = Ball.rounded(problem.means, problem.given.means is not None)
@@ -87,24 +93,30 @@ class Space:
         return means
 
     def of_gibbs(self, coef: Ball, support: Mask | None = None) -> Sums:
-        """For the densities in proportion to q0 exp(λ·f) on ``support``."""
-        parts, used = [], self._used(coef)
+        """Take the sums for the densities proportional to q0 exp(λ·f) on ``support``."""
+        chunks, used = [], self._used(coef)
         for classes in self._chunks:
-            masses, tops, slack = self._gibbs(classes, coef, used, support)
+            masses, shifts, margin = self._gibbs(classes, coef, used, support)
             sums = self._sums(classes, masses, used)
-            # Each score is too high by at most 2 slack·|f|, and by Jensen's inequality ln Z is too
+            # Each score is too high by at most 2 margin·|f|. By Jensen's inequality, ln Z is too
             # high by at most the mean of that.
-            excess = np.vecdot(slack, sums.sizes[:, used]) * GROW
+            excess = np.vecdot(margin, sums.abs_moments[:, used]) * GROW
             rounding = self._log_error + gamma(2 * NEGLIGIBLE_LOG + 2)
-            logs = sums.totals.log() + tops
+            logs = sums.totals.log() + shifts
             # The largest mass is about 1 unless the scores were too large to add to ln q0.
             is_sound = (sums.totals.mid > 0.5) & (sums.totals.mid < 2 * self.problem.n_points)
             error = np.where(is_sound, logs.rad + excess + rounding, np.inf)
-            parts.append(sums._replace(log_norms=Ball.rounded(logs.mid - excess, 1, error)))
-        return _joined(parts)
+            chunks.append(sums._replace(log_norms=Ball.rounded(logs.mid - excess, 1, error)))
+        return _joined(chunks)
 
     def of_table(self, table: Floats) -> Sums:
-        """For the densities in proportion to the rows of ``table``."""
+        """Take the sums for the densities proportional to the rows of ``table``.
+
+        Raises
+        ------
+        InvalidWitnessError
+            If a row is not a positive multiple of a density on its class's sample space.
+        """
         problem = self.problem
         require(table.min() >= 0, "a mass is negative")
         require(table.any(axis=1).all(), "a class has no mass")
@@ -125,7 +137,7 @@ class Space:
     def densities(
         self, coef: Ball, support: Mask | None = None, only: slice = ALL
     ) -> Iterator[tuple[slice, Floats]]:
-        """The densities that ``of_gibbs`` sums over, a few of the classes ``only`` at a time."""
+        """Yield the densities that ``of_gibbs`` sums over, in chunks of the classes ``only``."""
         used, (first, last, _) = self._used(coef), only.indices(self.problem.n_classes)
         for chunk in self._chunks:
             classes = slice(max(chunk.start, first), min(chunk.stop, last))
@@ -134,107 +146,113 @@ class Space:
             mass = self._gibbs(classes, coef, used, support)[0](ALL)[0]
             yield classes, mass / mass.sum(axis=1, keepdims=True)
 
-    def tops(self, coef: Ball) -> Floats:
-        """At least each class's largest score λ·f on its sample space."""
+    def max_scores(self, coef: Ball) -> Floats:
+        """Bound each class's largest score λ·f on its sample space from above."""
         used, space = self._used(coef), self.problem.sample_space()
         scores = (np.where(space[c], self._scores(c, coef, used)[0], -np.inf) for c in self._chunks)
-        tops: Floats = np.concatenate([part.max(axis=1) for part in scores]) + TINY
-        return np.nextafter(tops, np.inf)
+        maxima: Floats = np.concatenate([part.max(axis=1) for part in scores]) + TINY
+        return np.nextafter(maxima, np.inf)
 
     def _used(self, coef: Ball) -> Rows:
+        """Select the features whose coefficient may be non-zero for some class."""
         used = (coef.mid != 0).any(axis=0) | (coef.rad != 0).any(axis=0)
         return ALL if used.all() else used.nonzero()[0]
 
     def _columns(self, classes: slice, chosen: Rows, rows: slice) -> Floats:
-        """Features with a relative error of at most one rounding."""
-        values = self.problem.features.columns(chosen, rows)
-        return (
-            values if self.centres is None else values - self.centres[classes.start, chosen, None]
-        )
+        """Read features, centred if required, with a relative error of at most one rounding."""
+        values, centres = self.problem.features.columns(chosen, rows), self.centres
+        return values if centres is None else values - centres[classes.start, chosen, None]
 
     def _scores(self, classes: slice, coef: Ball, used: Rows) -> tuple[Floats, Floats]:
-        """At least λ·f at every point for every λ in ``coef``, and the slack that ensures it."""
+        """Bound the score λ·f from above at every point, for every λ in ``coef``.
+
+        Returns the scores mid·f + margin·abs(f), and the margin. The margin covers both the radius
+        of λ and the rounding of the sum.
+        """
         mid, rad = coef.mid[classes][:, used], coef.rad[classes][:, used]
         n_used = mid.shape[1]
         depth = min(n_used, FEATURES_AT_ONCE) + n_used // FEATURES_AT_ONCE + 4
-        slack = (rad + gamma(depth) * abs(mid)) * GROW + TINY * (mid != 0)
+        margin = (rad + gamma(depth) * abs(mid)) * GROW + TINY * (mid != 0)
         scores = np.zeros((len(mid), self.problem.n_points))
         for rows in blocks(self.problem.n_points, max(mid.shape)):
             table = self._columns(classes, used, rows)
             for start in range(0, n_used, FEATURES_AT_ONCE):
                 part = slice(start, start + FEATURES_AT_ONCE)
-                if table[part].min() >= 0:
-                    scores[:, rows] += (mid[:, part] + slack[:, part]) @ table[part]
+                if (values := table[part]).min() >= 0:
+                    scores[:, rows] += (mid[:, part] + margin[:, part]) @ values
                 else:
-                    scores[:, rows] += mid[:, part] @ table[part] + slack[:, part] @ abs(
-                        table[part]
-                    )
-        return scores, slack
+                    scores[:, rows] += mid[:, part] @ values + margin[:, part] @ abs(values)
+        return scores, margin
 
     def _gibbs(
         self, classes: slice, coef: Ball, used: Rows, support: Mask | None
     ) -> tuple[Masses, Floats, Floats]:
-        """The masses q0 exp(score − top), each class's top, and the scores' slack."""
-        logs, slack = self._scores(classes, coef, used)
+        """Return the masses q0 exp(score − shift), each class's shift, and the scores' margin.
+
+        The shift makes the largest mass about 1, which prevents overflow.
+        """
+        logs, margin = self._scores(classes, coef, used)
         log_base = None if self.problem.base is None else self.problem.base.log(classes)
         if support is not None:
             log_base = np.where(support[classes], 0.0 if log_base is None else log_base, -np.inf)
-        tops = (logs if log_base is None else logs + log_base).max(axis=1)
-        logs -= tops[:, None]
+        shifts = (logs if log_base is None else logs + log_base).max(axis=1)
+        logs -= shifts[:, None]
 
         def masses(rows: slice) -> tuple[Floats, Floats]:
             part = logs[:, rows]
             return np.exp(part if log_base is None else part + log_base[:, rows]), part
 
-        return masses, tops, slack
+        return masses, shifts, margin
 
     def _sums(self, classes: slice, masses: Masses, used: Rows) -> Sums:
-        """Sum in blocks, so that the error grows with the root of the number of points."""
+        """Sum in blocks, so that the error grows only with the square root of the number of points.
+
+        If the table is huge and its class bounds the error of ``Features.moments``, that method
+        supplies the means of the features that are not ``used``. Its means of the used features are
+        compared with those from the columns, as a test of that bound.
+        """
         n_points, features = self.problem.n_points, self.problem.features
         is_huge = n_points * features.shape[1] > HUGE_TABLE and self.centres is None
-        promise = features.moment_scales() if is_huge and used is not ALL else None
-        chosen = ALL if promise is None else used
+        error_bound = features.moment_scales() if is_huge and used is not ALL else None
+        chosen = ALL if error_bound is None else used
+        step = max(SHORTEST_BLOCK, isqrt(n_points)) * (1 if error_bound is None else 8)
         zeros: list[Any] = [0.0] * 5
-        step = max(SHORTEST_BLOCK, isqrt(n_points)) * (1 if promise is None else 8)
-        total, weighted, moments, sizes, others = zeros
+        total, log_sum, moments, abs_moments, fast_moments = zeros
         for start in range(0, n_points, step):
             rows = slice(start, start + step)
             (mass, logs), values = masses(rows), self._columns(classes, chosen, rows).T
             total = total + np.add.reduce(mass, 1)
-            weighted = weighted + np.vecdot(mass, logs)
+            log_sum = log_sum + np.vecdot(mass, logs)
             moments = moments + (block := mass @ values)
-            sizes = sizes + (block if values.min(initial=0) == 0 else mass @ abs(values))
-            if promise is not None:
-                others = others + features.moments(mass, rows)
+            abs_moments = abs_moments + (
+                block if values.min(initial=0) == 0 else mass @ abs(values)
+            )
+            if error_bound is not None:
+                fast_moments = fast_moments + features.moments(mass, rows)
         depth = min(step, n_points) + n_points // step + 2
         totals, divisor = Ball.rounded(total, depth), total[:, None]
-        sizes = (sizes + TINY) / divisor * GROW
+        abs_moments = (abs_moments + TINY) / divisor * GROW
         # The sum and the total each err by gamma(depth).
-        means = Ball(moments / divisor, gamma(2 * depth + 1) * sizes)
-        if promise is not None:
-            scales = np.broadcast_to(promise[0], others.shape)
-            every = Ball(others / divisor, gamma(2 * depth + promise[1] + 1) * scales + TINY)
-            if (abs(every.mid[:, used] - means.mid) > every.rad[:, used] + means.rad).any():
+        means = Ball(moments / divisor, gamma(2 * depth + 1) * abs_moments)
+        if error_bound is not None:
+            scales = np.broadcast_to(error_bound[0], fast_moments.shape)
+            radii = gamma(2 * depth + error_bound[1] + 1) * scales + TINY
+            all_means, all_abs = Ball(fast_moments / divisor, radii), scales.copy()
+            if (abs(all_means.mid[:, used] - means.mid) > radii[:, used] + means.rad).any():
                 raise CertificateError("the features' moments disagree with their columns")
-            every[:, used], own_sizes, sizes = means, sizes, scales.copy()
-            means, sizes[:, used] = every, own_sizes
+            all_means[:, used], all_abs[:, used] = means, abs_moments
+            means, abs_moments = all_means, all_abs
         log_totals = totals.log()
         # Σ p |ln(mass / q0)| is at most p's entropy, plus |ln total|, plus the largest |ln q0|.
-        mean_size = log(n_points) + log_totals.size + self._largest_log
+        mean_size = log(n_points) + log_totals.magnitude + self._max_log_base
         error = gamma(2 * depth + FUNCTION_UNITS + 3) * mean_size + self._log_error + UNIT
-        divergences = (
-            Ball(weighted / total, np.where(total > TINY**0.5, error, np.inf)) - log_totals
-        )
-        return Sums(totals, means, sizes, divergences, log_totals)
+        mean_log = Ball(log_sum / total, np.where(total > TINY**0.5, error, np.inf))
+        return Sums(totals, means, abs_moments, mean_log - log_totals, log_totals)
 
 
-def _joined(parts: list[Sums]) -> Sums:
-    def join(field: tuple[Ball, ...]) -> Ball:
-        return Ball(np.concatenate([x.mid for x in field]), np.concatenate([x.rad for x in field]))
-
-    if len(parts) == 1:
-        return parts[0]
-    totals, moments, sizes, divergences, log_norms = zip(*parts, strict=True)
-    return Sums(
-        join(totals), join(moments), np.concatenate(sizes), join(divergences), join(log_norms)
-    )
+def _joined(chunks: list[Sums]) -> Sums:
+    """Concatenate the sums of consecutive chunks of classes, field by field."""
+    if len(chunks) == 1:
+        return chunks[0]
+    fields = zip(*chunks, strict=True)
+    return Sums._make(stacked(*x) if isinstance(x[0], Ball) else np.concatenate(x) for x in fields)

@@ -1,6 +1,8 @@
-"""The upper bound: P′ at the witness's densities, corrected and mixed until they are feasible."""
+"""The upper bound: P′ at the witness's densities, once they are corrected and mixed to be feasible.
 
-from __future__ import annotations
+The corrections come from ``equalities``. This module checks the remaining constraints, and mixes in
+the records' empirical distribution if some inequality may be broken.
+"""
 
 from math import inf, nextafter
 from typing import NamedTuple
@@ -16,7 +18,19 @@ from hme_cvx.certificate.witness import Match, Witness, require
 
 
 class Upper(NamedTuple):
-    """An upper bound, with ``Certificate``'s fields that come of it and the rounding in its r."""
+    """An upper bound on V*, with its by-products.
+
+    Attributes
+    ----------
+    value : float
+        The bound, which is infinite if feasibility was not shown.
+    adjustments : ndarray of shape (n_rows, n_features)
+        How far each entry had to be relaxed.
+    has_interior : bool
+        Whether the witness indicates a Slater point, which rules out a limit.
+    errors : ndarray of shape (n_rows, n_features)
+        The radii of the residuals after correction.
+    """
 
     value: float
     adjustments: Floats
@@ -25,45 +39,54 @@ class Upper(NamedTuple):
 
 
 def primal(constraints: Constraints, divergences: Ball, residuals: Ball) -> Ball:
-    value = constraints.weighted(divergences)
-    return value + constraints.soft_cost(residuals) if constraints.is_gaussian else value
+    """Enclose the objective of P′, whether or not the residuals are feasible."""
+    value = constraints.weighted_sum(divergences)
+    return value + constraints.gaussian_terms(residuals) if constraints.is_gaussian else value
 
 
 def upper_bound(constraints: Constraints, witness: Witness, sums: Sums, means: Ball) -> Upper:
-    """The upper bound, the adjustments that it needs, and whether it constraints out a limit."""
+    """Bound V* from above, given the ``sums`` for the witness's densities and the target ``means``.
+
+    Raises
+    ------
+    InvalidWitnessError
+        If one of the witness's corrections is invalid.
+    """
     problem = constraints.problem
     found = corrected(constraints, witness.masses, sums, sums.moments - means, witness.corrections)
     residuals, divergences = constraints.residuals(found.residuals), found.divergences
     errors = residuals.rad
-    used = constraints.largest(np.where(found.held, found.at_edge, constraints.usage(residuals)))
-    # Only an equality, or an inequality at its edge, may be relaxed. Any other must have room.
+    usage = constraints.max_usage(np.where(found.held, found.at_edge, constraints.usage(residuals)))
+    # Only an equality, or an inequality at its edge, may be relaxed. Any other must have slack.
     may_relax = found.at_edge | (problem.widths == 0)
     relaxations = found.relaxations * may_relax
     if witness.corrections:
-        room = problem.widths * (problem.constraint == "box" or np.isinf(problem.widths))
-        require((may_relax | (found.relaxations * GROW <= room)).all(), "a width is too narrow")
-    if not used <= 1:
+        slack = problem.widths * (problem.constraint == "box" or np.isinf(problem.widths))
+        require((may_relax | (found.relaxations * GROW <= slack)).all(), "a width is too narrow")
+    if not usage <= 1:
         # The records' own distribution has r = 0, so mixing it in scales every residual down.
-        if problem.records is None or np.isnan(used):
+        if problem.records is None or np.isnan(usage):
             return Upper(inf, 0 * relaxations, False, errors)
-        share = nextafter(1 / used, 0)
+        share = nextafter(1 / usage, 0)
         # Relative entropy is convex, so a mixture's is at most the mixture of the two.
-        mixed_in = _of_records(constraints, divergences) * Ball.rounded(1 - share)
+        mixed_in = _record_divergences(constraints, divergences) * Ball.rounded(1 - share)
         divergences = divergences * share + mixed_in
         residuals, relaxations = residuals * share, relaxations * (share > 0)
     upper = primal(constraints, divergences, residuals).ends[1]
-    # With room in every inequality, any point can be given a little mass, unless a relation or a
-    # match holds only on a smaller support.
-    leans_on_support = any(
-        isinstance(one, Match) or len(one.relations) for one in witness.corrections
-    )
-    is_whole = not leans_on_support or np.array_equal(witness.masses != 0, problem.sample_space())
-    has_room = used < (1 if problem.records is None else inf)
-    return Upper(upper, relaxations, bool(upper < inf and has_room and is_whole), errors)
+    # With slack in every inequality, any point can be given a little mass, unless a relation or a
+    # match was checked only on a smaller support.
+    uses_support = any(isinstance(one, Match) or len(one.relations) for one in witness.corrections)
+    is_whole = not uses_support or np.array_equal(witness.masses != 0, problem.sample_space())
+    has_slack = usage < (1 if problem.records is None else inf)
+    return Upper(upper, relaxations, bool(upper < inf and has_slack and is_whole), errors)
 
 
-def _of_records(constraints: Constraints, otherwise: Ball) -> Ball:
-    """Σ p ln(p / q0) of each class's records; ``otherwise`` for a class that has none."""
+def _record_divergences(constraints: Constraints, otherwise: Ball) -> Ball:
+    """Enclose Σ p ln(p / q0) for each class's empirical distribution.
+
+    A class without records has no constraints and is not mixed, so it keeps its value in
+    ``otherwise``.
+    """
     problem = constraints.problem
     assert problem.records is not None
     counts = np.array([len(rows) for rows in problem.records])

@@ -1,4 +1,4 @@
-"""What the check is handed: an answer, and the evidence for its bounds. Neither is believed."""
+"""The inputs of the check: a candidate answer, and a witness for the bounds. Neither is trusted."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,14 @@ class Candidate(NamedTuple):
 
     Attributes
     ----------
-    parts
-        Each class's own part of λ stacked on η, shape (n_rows, n_features).
-    coef
+    parts : ndarray of shape (n_rows, n_features)
+        Each class's own part of λ, stacked on η.
+    coef : ndarray of shape (n_classes, n_features), optional
         λ, if the answer gave it and ``parts`` were inferred from it.
-    support
-        For a limit, the points on which λ holds, shape (n_classes, n_points).
-    densities
-        The answer's densities, if they are not those of λ.
+    support : ndarray of bool, shape (n_classes, n_points), optional
+        For a limit, the points to which the Gibbs densities of λ are restricted.
+    densities : ndarray of shape (n_classes, n_points), optional
+        The answer's densities, if they are not the Gibbs densities of λ.
     """
 
     parts: Floats
@@ -27,25 +27,27 @@ class Candidate(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """How to change some classes' densities so that they meet some constraints exactly.
+    """A way to change some classes' densities so that some entries are met exactly.
 
-    An *entry* is one row's constraint on one feature. The first ``len(basis)`` entries are met by
-    moving mass among a few points. The others then follow from them by linear relations.
+    The first ``rank = len(basis)`` entries are linearly independent, and are met by moving mass
+    among a few points. The others then follow from them by linear relations.
 
     Attributes
     ----------
-    rows
+    rows : ndarray of int, shape (n_entries,)
         Each entry's class or group.
-    columns
+    columns : ndarray of int, shape (n_entries,)
         Each entry's feature.
-    sides
-        Its residual is held at this multiple of its width: −1, 0 or 1.
-    pairs
-        Where mass may move, as increasing flat indices into classes by points.
-    basis
-        a change of basis that makes the first entries uncorrelated on ``pairs``.
-    relations
-        Each other entry as a combination of the first, in fractions.
+    sides : ndarray of int, shape (n_entries,)
+        Each entry's residual is held at this multiple of its width: −1, 0 or 1.
+    pairs : ndarray of int
+        The (class, point) pairs whose mass may change, as increasing flat indices into the masses.
+    basis : ndarray of shape (rank, rank)
+        A change of basis that makes the independent entries' covariance on ``pairs`` nearly the
+        identity. The matrix is called M in ``equalities``.
+    relations : ndarray of shape (n_entries − rank, rank)
+        The exact coefficients that give each dependent entry as a combination of the independent
+        ones.
     """
 
     rows: Indices
@@ -57,27 +59,38 @@ class Correction(NamedTuple):
 
 
 class Match(NamedTuple):
-    """One class meets its equalities on ``columns`` by taking its records' distribution of them."""
+    """A correction that gives one class its records' joint distribution of some features.
+
+    The class's means of those features then equal its records' means exactly, however the features
+    depend on one another.
+
+    Attributes
+    ----------
+    row : int
+        The class.
+    columns : ndarray of int
+        The features.
+    """
 
     row: int
     columns: Indices
 
 
 class Witness(NamedTuple):
-    """Evidence for both bounds. Whatever it holds, the bounds computed from it are true.
+    """The evidence for both bounds. Whatever it contains, the bounds computed from it are true.
 
     Attributes
     ----------
-    parts
-        The coefficients for the lower bound, shape (n_rows, n_features).
-    masses
-        The densities for the upper bound, shape (n_classes, n_points), or None.
-    coef
-        Without ``masses``, those densities' λ; by default that of ``parts``.
-    corrections
-        How ``masses`` can be made to meet equalities.
-    centred
-        Measure features from each class's means, which is slower but rounds less.
+    parts : ndarray of shape (n_rows, n_features)
+        The coefficients at which Q′ is evaluated for the lower bound.
+    masses : ndarray of shape (n_classes, n_points), optional
+        The unnormalised densities for the upper bound. By default they are Gibbs densities.
+    coef : ndarray of shape (n_classes, n_features), optional
+        The λ of those Gibbs densities. By default it is the λ of ``parts``.
+    corrections : tuple of Correction or Match
+        The changes that make ``masses`` meet the held entries. No two may involve the same class.
+    centred : bool
+        Whether to measure features from each class's means, which is slower but loses fewer digits.
     """
 
     parts: Floats
@@ -88,9 +101,10 @@ class Witness(NamedTuple):
 
 
 class InvalidWitnessError(ArithmeticError):
-    """A witness does not show what it was meant to, so the bound that it was for is infinite."""
+    """A witness fails one of the checks, so the bound that depends on it is infinite."""
 
 
-def require(condition: object, complaint: str) -> None:
+def require(condition: object, message: str) -> None:
+    """Raise ``InvalidWitnessError`` unless ``condition`` is true."""
     if not condition:
-        raise InvalidWitnessError(complaint)
+        raise InvalidWitnessError(message)
