@@ -1,59 +1,77 @@
-"""Each family of constraints in plain floating point, for searches and reports."""
+"""The hierarchy and the families of constraints in plain floating point, for searches and reports.
+
+Nothing here bounds its rounding error. The certificate has its own version of this arithmetic.
+"""
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Mask
+from hme_cvx.arrays import Floats, Indices, Mask
 from hme_cvx.problem import Problem
 
 EPSILON = float(np.finfo(float).eps)
-HUGE = 10  # times the largest residual that any densities have
+HUGE = 10  # a width this many times the largest possible residual can never be active
+
+
+def row_shares(problem: Problem, classes: Indices, rows: Indices) -> Floats:
+    """Return each class's share of each row, in shape (len(classes), len(rows))."""
+    shares: Floats = (classes[:, None] == rows).astype(float)
+    groups = rows - problem.n_classes
+    shares[:, groups >= 0] = problem.shares[np.ix_(groups[groups >= 0], classes)].T
+    return shares
+
+
+def class_entries(problem: Problem, index: int, rows: Indices) -> tuple[Indices, Floats]:
+    """Return the positions in ``rows`` of which one class has a share, and those shares."""
+    shares = row_shares(problem, np.array([index]), rows)[0]
+    return np.flatnonzero(shares), shares[shares != 0]
 
 
 def residuals(problem: Problem, moments: Floats) -> Floats:
-    """r = A (p f − a), from moments that are measured from the features' origin."""
+    """Compute every row's residual, from class moments measured from the features' origin."""
     own = moments - problem.centred_means
     return np.concatenate([own, problem.shares @ own])
 
 
 def total_coef(problem: Problem, multipliers: Floats) -> Floats:
-    """λ = Aᵀw / c."""
+    """Compute the coefficients λ = Aᵀw / c from the multipliers w."""
     own, shared = multipliers[: problem.n_classes], multipliers[problem.n_classes :]
     return (own + problem.shares.T @ shared) / problem.importance[:, None]
 
 
 def hard_widths(problem: Problem) -> Floats:
-    """The most that each residual may be. A Gaussian term limits nothing, unless α = 0."""
+    """Return the limit on each residual. A Gaussian term has none, unless its width is 0."""
     if problem.constraint == "gaussian":
         return np.where(problem.widths > 0, np.inf, 0.0)
     return problem.widths
 
 
 def never_binds(problem: Problem) -> Mask:
-    """The widths that are infinite, or so large that any multiplier on them is a mistake."""
+    """Mark the entries whose widths are so large that their optimal multipliers must be 0."""
     if problem.constraint == "gaussian":
         return np.isinf(problem.widths)
     features = problem.features
-    reach = features.ranges + np.abs(problem.centred_means - features.summary.mean).max(axis=0)
-    return problem.widths > HUGE * reach  # type: ignore[no-any-return]
+    largest = features.ranges + np.abs(problem.centred_means - features.summary.mean).max(axis=0)
+    return problem.widths > HUGE * largest  # type: ignore[no-any-return]
 
 
 def can_bind(problem: Problem) -> Mask:
-    """The hard constraints that a linear program needs. A vast width would defeat it."""
+    """Mark the hard constraints that may be active, which are all that a linear program needs."""
     return np.isfinite(hard_widths(problem)) & ~never_binds(problem)
 
 
 def is_ellipsoidal(problem: Problem) -> bool:
+    """Tell whether each row's entries are limited together, by a Euclidean norm."""
     return problem.constraint in ("ball", "ellipsoid")
 
 
 def hard_penalty(problem: Problem, multipliers: Floats) -> float:
-    """The most that −w·r can be over the feasible residuals."""
+    """Compute the maximum of −w·r over the residuals that meet the hard constraints."""
     costs = np.where(multipliers == 0, 0.0, hard_widths(problem)) * np.abs(multipliers)
     return float(np.hypot.reduce(costs, axis=1).sum() if is_ellipsoidal(problem) else costs.sum())
 
 
 def penalty(problem: Problem, multipliers: Floats) -> float:
-    """What Q′ subtracts from the log likelihood."""
+    """Compute the penalty that Q′ subtracts from the log likelihood."""
     if problem.constraint != "gaussian":
         return hard_penalty(problem, multipliers)
     variances = np.where(multipliers == 0, 0.0, problem.widths)
@@ -61,7 +79,10 @@ def penalty(problem: Problem, multipliers: Floats) -> float:
 
 
 def usage(problem: Problem, residual: Floats, widths: Floats) -> Floats:
-    """How much of its room each entry's constraint has used; at most 1 where it is met."""
+    """Compute each entry's ratio abs(r) / width, which is at most 1 where its constraint is met.
+
+    The entries of an ellipsoid all get the norm of their row's ratios.
+    """
     with np.errstate(over="ignore"):
         used = np.abs(residual) / widths
         if not is_ellipsoidal(problem):
@@ -72,7 +93,10 @@ def usage(problem: Problem, residual: Floats, widths: Floats) -> Floats:
 
 
 def excess(problem: Problem, residual: Floats) -> Floats:
-    """How far each residual is from the nearest one, on its ray, that is feasible."""
+    """Compute how far each residual must shrink towards 0 to be feasible.
+
+    The residuals of an ellipsoid all shrink by the same factor.
+    """
     if not is_ellipsoidal(problem):
         return np.maximum(np.abs(residual) - hard_widths(problem), 0.0)
     used = usage(problem, residual, hard_widths(problem) + 1e-300)

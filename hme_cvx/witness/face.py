@@ -1,4 +1,7 @@
-"""The face of a direction: the points that keep their mass as λ runs off along it."""
+"""The face that a direction exposes, which is the set of points that keep their mass far along it.
+
+For a limit, this gives the support of the optimum, and finite coefficients for the lower bound.
+"""
 
 from typing import NamedTuple
 
@@ -11,24 +14,26 @@ from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 from hme_cvx.witness import constraints
 
-DUST = 1e-12  # of a direction's largest entry, for features of range 1
-ON_FACE = 1e-9  # of a score's terms: a point this near the top stays in the support
-LEVEL = 1e-12  # of the terms of the scores on the support: a slope this small is rounding
-NEGLIGIBLE = 1e-10  # a mass that the constraints may leave off a limit's support
-DEPTHS = (34, 24, 17)  # how far the log of the mass off the support is pushed down
+ZERO_ENTRY = 1e-12  # an entry of a direction counts as 0 below this fraction of the largest
+ON_FACE = 1e-9  # a score counts as the highest if it is within this fraction of the scores' terms
+LEVEL = 1e-12  # a slope counts as 0 below this fraction of the scores' terms on the support
+NEGLIGIBLE = 1e-10  # the constraints may leave this much mass outside a limit's support
+DEPTHS = (34, 24, 17)  # the mass outside the support is reduced to exp(−depth), trying each in turn
 
 
 class Face(NamedTuple):
-    """Where the Gibbs densities end up, far along a direction.
+    """The points on which the Gibbs densities concentrate, far along a direction.
 
     Attributes
     ----------
-    support
-        Shape (n_classes, n_points).
-    deficits
-        How far below its class's best each point scores, the same shape.
-    is_level
-        Whether Q′ seems neither to rise nor to fall there, as it does for a limit.
+    direction : Direction
+        The direction, rescaled and with its negligible entries set to 0.
+    support : ndarray of bool, shape (n_classes, n_points)
+        The points of highest score, together with any records.
+    deficits : ndarray of shape (n_classes, n_points)
+        How far each point's score is below the highest in its class.
+    is_level : bool
+        Whether the asymptotic slope of Q′ is 0 to within a tolerance, as it is for a limit.
     """
 
     direction: Direction
@@ -38,14 +43,14 @@ class Face(NamedTuple):
 
 
 def face(problem: Problem, direction: Direction) -> Face:
-    """Follow a direction, whoever found it."""
+    """Find the face that any direction exposes, and test whether the direction is level."""
     features, space = problem.features, problem.sample_space()
     multipliers = normalised(problem, direction) * problem.row_importance[:, None]
-    strengths = np.abs(multipliers) * (features.ranges + DUST * np.abs(features.origin))
-    multipliers = np.where(strengths < DUST * strengths.max(), 0.0, multipliers)
+    effects = np.abs(multipliers) * (features.ranges + ZERO_ENTRY * np.abs(features.origin))
+    multipliers = np.where(effects < ZERO_ENTRY * effects.max(), 0.0, multipliers)
     coef = constraints.total_coef(problem, multipliers)
     scores = np.where(space, features.scores(coef), -np.inf)
-    # Sizes are taken point by point, so that a far point cannot hide a slope among near ones.
+    # Tolerances are set point by point, so that an outlier cannot hide the others' differences.
     used, sizes = np.flatnonzero(multipliers.any(axis=0)), np.empty(scores.shape)
     terms = constraints.total_coef(problem, np.abs(multipliers))[:, used]
     for rows in blocks(problem.n_points, len(used)):
@@ -57,21 +62,20 @@ def face(problem: Problem, direction: Direction) -> Face:
         row[records] = True
     penalty = constraints.hard_penalty(problem, multipliers)
     slope = problem.importance @ (np.vecdot(coef, problem.centred_means) - scores[best]) - penalty
-    level = LEVEL * problem.importance @ (sizes * support).max(axis=1)
+    tol = LEVEL * problem.importance @ (sizes * support).max(axis=1)
     if problem.records is not None:  # the records are strictly inside every positive width
-        is_level = penalty == 0 and slope >= -level
+        is_level = penalty == 0 and slope >= -tol
     else:
-        # Means a little inside the top keep some mass on the next points down.
-        leak = NEGLIGIBLE * np.where(support, np.inf, deficits).min()
+        # Means just short of the face give a negative slope, and leave some mass off the face.
+        leak_slope = NEGLIGIBLE * np.where(support, np.inf, deficits).min()
         rounding = rounding_slope(problem, multipliers)
-        is_level = (
-            penalty < np.inf and -min(max(level, rounding), leak) <= slope <= level + rounding
-        )
+        lowest = -min(max(tol, rounding), leak_slope)
+        is_level = penalty < np.inf and lowest <= slope <= tol + rounding
     return Face(as_direction(problem, multipliers), frozen(support), deficits, bool(is_level))
 
 
 def limit_face(problem: Problem, direction: Direction | None) -> Face | None:
-    """The face of a direction, if it is level and leaves out some points."""
+    """Return the direction's face if the direction is level and the face omits some points."""
     found = None if direction is None else face(problem, direction)
     if found is None or not found.is_level or (found.support == problem.sample_space()).all():
         return None
@@ -79,7 +83,11 @@ def limit_face(problem: Problem, direction: Direction | None) -> Face | None:
 
 
 def far_along(problem: Problem, parts: Floats, exposed: Face) -> Floats:
-    """Coefficients far enough along a direction for Q′ to be its limit, but for rounding."""
+    """Move ``parts`` along the face's direction until Q′ has nearly reached its limit.
+
+    Going further leaves less mass outside the face but adds rounding error, so a few distances are
+    tried and the best lower bound is kept.
+    """
     coef = constraints.total_coef(problem, parts * problem.row_importance[:, None])
     logs = problem.features.scores(coef) + (0.0 if problem.base is None else problem.base.log())
     logs -= np.where(exposed.support, logs, -np.inf).max(axis=1, keepdims=True)
@@ -97,7 +105,7 @@ def far_along(problem: Problem, parts: Floats, exposed: Face) -> Floats:
 
 
 def normalised(problem: Problem, direction: Direction) -> Floats:
-    """The direction's parts, scaled by a power of 2 so that its scores are of a modest size."""
+    """Return the direction's parts, scaled by a power of 2 so that its largest term is about 1."""
     parts = np.concatenate(direction)
     powers = np.frexp(parts)[1] + np.frexp(problem.features.magnitudes)[1]
     scaled: Floats = np.ldexp(parts, 1 - powers[parts != 0].max() if parts.any() else 0)
@@ -105,7 +113,7 @@ def normalised(problem: Problem, direction: Direction) -> Floats:
 
 
 def rounding_slope(problem: Problem, multipliers: Floats) -> float:
-    """The slope that means rounded in their last places can give a direction that is level."""
+    """Estimate how much the rounding of given means and widths can change a direction's slope."""
     means = np.abs(problem.means)
     sizes = np.concatenate([means, problem.shares @ means])
     sizes += np.where(multipliers == 0, 0.0, constraints.hard_widths(problem))
@@ -114,6 +122,6 @@ def rounding_slope(problem: Problem, multipliers: Floats) -> float:
 
 
 def as_direction(problem: Problem, multipliers: Floats) -> Direction:
-    parts = multipliers / problem.row_importance[:, None]
-    frozen(parts)
+    """Convert multipliers w to a ``Direction``, whose parts are w / c."""
+    parts = frozen(multipliers / problem.row_importance[:, None])
     return Direction(parts[: problem.n_classes], parts[problem.n_classes :])

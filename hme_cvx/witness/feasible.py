@@ -1,4 +1,7 @@
-"""For given means, feasible densities to mix with, as far inside the constraints as may be."""
+"""Find a feasible point for a problem with given means, and mix other densities with it.
+
+Where there are records, their empirical distribution plays this role and needs no search.
+"""
 
 import numpy as np
 
@@ -7,44 +10,42 @@ from hme_cvx.problem import Problem
 from hme_cvx.witness import constraints
 from hme_cvx.witness.hull import Hull
 
-LARGEST_PRICE = 1e6
+MAX_MULTIPLIER = 1e6
 
 
 def feasible_point(problem: Problem, otherwise: Floats) -> Floats | None:
-    """The densities that use the least share of any width, from the dual of a linear program.
+    """Find the densities that minimise the largest ratio of a residual to its width.
 
-    A class that no hard constraint reaches keeps its density in ``otherwise``.
+    They are the dual solution of a linear program, and None is returned if that fails. A class that
+    is in no hard constraint keeps its density in ``otherwise``.
     """
     widths = constraints.hard_widths(problem)
     if constraints.is_ellipsoidal(problem):
-        widths = widths / np.sqrt(problem.n_features)  # a box that fits inside
+        widths = widths / np.sqrt(problem.n_features)  # a box inscribed in the ellipsoid
     hull = Hull(problem, constraints.can_bind(problem))
     if not hull.classes:
         return None
     sides, heights = np.tile(hull.entries(widths), 2), np.ones(len(hull.classes))
     costs, budget = np.concatenate([0 * sides, heights]), np.concatenate([sides, 0 * heights])
-    result = hull.minimise(costs, budget, 1.0, LARGEST_PRICE if sides.any() else 1.0)
+    result = hull.minimise(costs, budget, 1.0, MAX_MULTIPLIER if sides.any() else 1.0)
     if result is None:
         return None
-    multipliers, masses = iter(-result.ineqlin.marginals), otherwise.copy()
-    for index in hull.classes:
+    duals, masses = iter(-result.ineqlin.marginals), otherwise.copy()
+    for index, points in hull.points.items():
         masses[index] = 0.0
-        masses[index, hull.points[index]] = [
-            max(next(multipliers), 0.0) for _ in hull.points[index]
-        ]
+        masses[index, points] = [max(next(duals), 0.0) for _ in points]
     return masses / masses.sum(axis=1, keepdims=True) if masses.any(axis=1).all() else None
 
 
 def mixed(problem: Problem, masses: Floats, inside: Floats, margins: Floats) -> Floats:
-    """``masses`` with as little of ``inside`` as brings them within every positive width."""
+    """Mix ``masses`` with just enough of the feasible point ``inside`` to meet the inequalities.
+
+    The mixture aims ``margins`` inside each width, to leave room for the check's rounding.
+    """
     hard = constraints.hard_widths(problem)
-    room = np.where(hard > 2 * margins, hard - margins, np.inf)
-    used, start = (
-        constraints.usage(
-            problem, constraints.residuals(problem, problem.features.moments(p)), room
-        )
-        for p in (masses, inside)
-    )
+    inner = np.where(hard > 2 * margins, hard - margins, np.inf)
+    both = (constraints.residuals(problem, problem.features.moments(p)) for p in (masses, inside))
+    used, start = (constraints.usage(problem, residual, inner) for residual in both)
     over = used > np.maximum(start, 1.0)
     share = float(((1 - start[over]) / (used[over] - start[over])).min(initial=1.0).clip(0))
     return share * masses + (1 - share) * inside

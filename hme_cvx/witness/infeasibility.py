@@ -1,4 +1,7 @@
-"""Evidence that no densities meet the constraints: a direction along which Q′ has no bound."""
+"""Find evidence that no densities meet the constraints: a direction along which Q′ is unbounded.
+
+The slope along each direction is bounded by the trusted ``certificate.bounds.least_slope``.
+"""
 
 import numpy as np
 
@@ -11,7 +14,7 @@ from hme_cvx.witness import constraints
 from hme_cvx.witness.face import as_direction, normalised, rounding_slope
 from hme_cvx.witness.hull import Hull
 
-MAX_TRIES = 50  # of means that are out of range
+MAX_TRIES = 50  # the number of out-of-range means to test
 
 
 def refuse_if_rising(problem: Problem, direction: Direction) -> None:
@@ -23,12 +26,12 @@ def refuse_if_rising(problem: Problem, direction: Direction) -> None:
 
 
 def is_rising(problem: Problem, direction: Direction) -> bool:
-    """Whether ``direction`` proves that no densities meet the constraints exactly as given."""
+    """Tell whether ``direction`` proves that no densities meet the constraints exactly as given."""
     return least_slope(problem, normalised(problem, direction)) > 0
 
 
 def infeasible(problem: Problem, parts: Floats, slope: float, advice: str = "") -> InfeasibleError:
-    """The error that names the constraints in a direction along which Q′ grows."""
+    """Build the error that names the constraints which have a non-zero entry in ``parts``."""
     rows, columns = parts.nonzero()
     names = problem.classes + problem.groups
     pairs = tuple((names[r], problem.feature_names[c]) for r, c in zip(rows, columns, strict=True))
@@ -47,7 +50,7 @@ def infeasible(problem: Problem, parts: Floats, slope: float, advice: str = "") 
 
 
 def refuse_out_of_range(problem: Problem) -> None:
-    """Raise ``InfeasibleError`` for a mean beyond its feature's range, which needs no program."""
+    """Raise ``InfeasibleError`` if a mean is further outside its feature's range than its width."""
     summary, ranges = problem.features.summary, problem.features.ranges
     has_mass = problem.row_counts[:, None] > 0
     below = constraints.residuals(problem, summary.lowest)
@@ -59,10 +62,14 @@ def refuse_out_of_range(problem: Problem) -> None:
         refuse_if_rising(problem, as_direction(problem, multipliers))
 
 
-def refuse_outside_hull(hull: Hull, fall: Floats) -> None:
+def refuse_outside_hull(hull: Hull, minus_slope: Floats) -> None:
+    """Raise ``InfeasibleError`` if a linear program finds a direction of positive slope.
+
+    ``minus_slope`` holds the coefficients of the negated slope in the hull's variables.
+    """
     # A budget on Σ|t| makes the evidence sparse, so that it names few constraints.
     budget = np.concatenate([np.ones(2 * len(hull.rows)), np.zeros(len(hull.classes))])
-    result = hull.minimise(fall, budget, 1.0, 1.0)
+    result = hull.minimise(minus_slope, budget, 1.0, 1.0)
     if result is not None and result.fun < 0:
         solution = np.where(result.x > 1e-12, result.x, 0.0)
         refuse_if_rising(hull.problem, as_direction(hull.problem, hull.multipliers(solution)))

@@ -1,4 +1,7 @@
-"""The coefficients that an answer leaves out. Any guess gives a true bound; these are good."""
+"""Infer the coefficients that an answer leaves out.
+
+Any coefficients give a true lower bound, so a poor inference can only make the bound loose.
+"""
 
 import numpy as np
 
@@ -12,11 +15,16 @@ MAX_REGRESSION_FEATURES = 3000
 
 
 def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, list[Floats]]:
-    """Regress ln(p / q0) on the features, with an intercept and weights p, where p > 0.
+    """Recover λ by regressing ln(p / q0) on the features, with an intercept, where p > 0.
+
+    Each point's squared error is multiplied by its probability p.
 
     Returns
     -------
-        λ; and for each class, as columns, the changes of λ that its density cannot show.
+    coef : ndarray of shape (n_classes, n_features)
+        The fitted λ.
+    null_spaces : list of ndarray of shape (n_features, n_null)
+        For each class, a basis for the changes of λ that leave its density the same.
     """
     check_size(
         "the number of features to infer from densities",
@@ -25,17 +33,17 @@ def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, li
         "Pass coef= as well.",
     )
     coef: Floats = np.zeros(problem.means.shape)
-    priced = np.isfinite(problem.class_widths)
-    priced |= problem.shares.T @ np.isfinite(problem.group_widths) > 0
+    constrained = np.isfinite(problem.class_widths)
+    constrained |= problem.shares.T @ np.isfinite(problem.group_widths) > 0
     ranges = problem.features.ranges
     null_spaces: list[Floats] = []
     for index, density in enumerate(densities):
-        used = np.flatnonzero(priced[index] & (ranges > 0))
+        used = np.flatnonzero(constrained[index] & (ranges > 0))
         points = np.flatnonzero(density)
         logs = np.log(density[points])
         if problem.base is not None:
             logs -= problem.base.log_weights[problem.base.row_of[index], points]
-        # QR a block at a time, since the normal equations would square the conditioning.
+        # Use QR, a block at a time, since the normal equations would square the condition number.
         triangle: Floats = np.empty((0, len(used) + 2))
         for block in blocks(len(points), 1, max(4096, 4 * len(used))):
             rows = points[block]
@@ -44,22 +52,26 @@ def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, li
             table *= np.sqrt(density[rows, None])
             triangle = np.asarray(np.linalg.qr(np.vstack([triangle, table]), mode="r"))
         design, target = triangle[1:, 1:-1], triangle[1:, -1]
-        left, strengths, right = np.linalg.svd(design)
-        rank = int((strengths > 1e-10).sum())
+        left, singular, right = np.linalg.svd(design)
+        rank = int((singular > 1e-10).sum())
         right /= ranges[used]
-        coef[index, used] = (target @ left[:, :rank] / strengths[:rank]) @ right[:rank]
+        coef[index, used] = (target @ left[:, :rank] / singular[:rank]) @ right[:rank]
         null_spaces.append(np.zeros((problem.n_features, len(used) - rank)))
         null_spaces[-1][used] = right[rank:].T
     return coef, null_spaces
 
 
 def group_coef_from_coef(problem: Problem, coef: Floats) -> Floats:
-    """The η that splits λ at the least penalty."""
+    """Find the η that splits λ between the classes and the groups with the least penalty."""
     return split_coef(problem, coef)[0]
 
 
 def dual_residuals(problem: Problem, coef: Floats, optimal: Floats) -> list[Exact]:
-    """Exactly feasible residuals of the classes, which may show λ's least penalty to be large."""
+    """Propose exactly feasible residuals for the classes, to bound λ's least penalty from below.
+
+    One comes from the dual solution of the split of λ, and the other from ``optimal``, an estimate
+    of the optimum's residuals. ``certificate.proof.least_penalty`` turns each into a bound.
+    """
     from hme_cvx.witness.extended.masses import feasible_residuals
 
     guesses = split_coef(problem, coef)[1], optimal
@@ -67,19 +79,19 @@ def dual_residuals(problem: Problem, coef: Floats, optimal: Floats) -> list[Exac
 
 
 def class_coef_from_coef(problem: Problem, coef: Floats, group_coef: Floats) -> Floats:
-    """What is left of λ after the groups' parts."""
+    """Subtract the groups' parts from λ, to leave each class's own part."""
     shared = problem.shares.T @ (group_coef * problem.group_importance[:, None])
     own = coef - shared / problem.importance[:, None]
-    # Subtraction leaves dust where the part was zero, and a vast width would price it.
-    dust = np.abs(own) <= 16 * constraints.EPSILON * np.abs(coef)
+    # Subtraction leaves rounding error where the part was 0, which a huge width would penalise.
+    is_zero = np.abs(own) <= 16 * constraints.EPSILON * np.abs(coef)
     never_binds = constraints.never_binds(problem)[: problem.n_classes]
-    dust |= never_binds & (shared != 0) & (np.abs(own) <= 1e-9 * np.abs(coef).max(axis=0))
-    dust |= np.isinf(problem.class_widths) & (np.abs(own) * problem.features.ranges < 1e-6)
-    return np.where(dust, 0.0, own)
+    is_zero |= never_binds & (shared != 0) & (np.abs(own) <= 1e-9 * np.abs(coef).max(axis=0))
+    is_zero |= np.isinf(problem.class_widths) & (np.abs(own) * problem.features.ranges < 1e-6)
+    return np.where(is_zero, 0.0, own)
 
 
 def disagreements(problem: Problem, coef: Floats, class_coef: Floats, group_coef: Floats) -> Mask:
-    """Where λ is not the sum of its parts."""
+    """Mark where λ differs from the sum of its parts by more than a tolerance."""
     implied, ranges = class_coef_from_coef(problem, coef, group_coef), problem.features.ranges
     sizes = (np.abs(coef) + np.abs(class_coef)) * ranges
     apart: Mask = np.abs(implied - class_coef) * ranges > 1e-6 * (1 + sizes)

@@ -1,4 +1,4 @@
-"""Of all the multipliers that give the same densities, those of least penalty.
+"""Choose among non-unique multipliers, by minimising the penalty.
 
 The multipliers w = c · (own parts, η) are not unique. A coefficient can move between a group and
 its members without changing λ, and repeated features let λ change without changing a density.
@@ -21,7 +21,15 @@ MAX_REWEIGHTINGS = 3000
 
 
 def split_coef(problem: Problem, coef: Floats) -> tuple[Floats, Floats]:
-    """Split λ between classes and groups. Returns η, and the classes' dual residuals."""
+    """Split λ between the classes and the groups with the least penalty.
+
+    Returns
+    -------
+    group_coef : ndarray of shape (n_groups, n_features)
+        The groups' coefficients η.
+    residuals : ndarray of shape (n_classes, n_features)
+        The dual solution of this minimisation, which has the form of residuals for the classes.
+    """
     multipliers, residuals = np.zeros((2, *problem.widths.shape))
     multipliers[: len(coef)] = coef * problem.importance[:, None]
     used = np.flatnonzero(multipliers.any(axis=0))
@@ -53,17 +61,17 @@ def cheapest_parts(problem: Problem, parts: Floats, null_spaces: list[Floats]) -
 
 
 def _transfers(problem: Problem) -> Any:
-    """As columns, the changes of one feature's w that move it from members to their group."""
+    """Return, as columns, the changes of one feature's w that move it from members to a group."""
     from scipy import sparse
 
     return sparse.coo_array(np.vstack([-problem.shares.T, np.eye(problem.n_groups)]))
 
 
 def _least_penalty(problem: Problem, start: Floats, used: Indices, moves: Any) -> list[Floats]:
-    """Minimise the penalty of w = ``start + moves @ z``. Returns w and the dual residuals.
+    """Minimise the penalty of w = ``start + moves @ z``, and return w and the dual solution.
 
-    ``moves`` acts on w a feature after another, for features of range 1. If it covers only one
-    feature, each feature is a separate problem with the same moves.
+    ``moves`` acts on w flattened feature by feature, with features scaled to have range 1. If it
+    covers only one feature, each feature is a separate problem with the same moves.
     """
     units, is_forbidden = problem.features.units[used], constraints.never_binds(problem)[:, used]
     costs = np.where(is_forbidden, 0.0, problem.widths[:, used])
@@ -118,17 +126,17 @@ def _by_linear_program(
 def _by_least_squares(
     problem: Problem, moves: Floats, start: Floats, costs: Floats, is_forbidden: Any, _: Any
 ) -> Floats:
-    """Minimise a Gaussian penalty exactly, or a sum of the rows' norms by reweighting."""
-    n_rows, stiffness, norms = len(problem.widths), costs, np.zeros(1)
+    """Minimise a Gaussian penalty, or a sum of norms by iteratively reweighted least squares."""
+    n_rows, scales, norms = len(problem.widths), costs, np.zeros(1)
     for _ in range(MAX_REWEIGHTINGS if constraints.is_ellipsoidal(problem) else 1):
-        largest = stiffness.max(axis=1, keepdims=True) + 1e-150
-        roots = np.where(is_forbidden, FORBIDDEN * largest, stiffness)
+        largest = scales.max(axis=1, keepdims=True) + 1e-150
+        roots = np.where(is_forbidden, FORBIDDEN * largest, scales)
         steps = np.linalg.pinv(roots[:, :, None] * moves) @ (roots * start)[:, :, None]
         found = start - steps[:, :, 0] @ moves.T
         latest = np.linalg.norm((costs * found).reshape(-1, n_rows), axis=0)
         before, norms = norms, latest + 1e-14 * latest.max() + 1e-300
-        # A row's norm over its last one is the share of its width that the dual residuals use.
+        # The dual solution is feasible once no row's norm grows from one iteration to the next.
         if not (norms > before * (1 + 1e-9)).any() and not norms.sum() < before.sum() * (1 - 1e-13):
             break
-        stiffness = (costs.reshape(-1, n_rows) / np.sqrt(norms)).reshape(costs.shape)
+        scales = (costs.reshape(-1, n_rows) / np.sqrt(norms)).reshape(costs.shape)
     return np.array([found, -(roots**2) * found])

@@ -1,4 +1,4 @@
-"""Try witnesses for an answer, cheapest first, until the check accepts one that is tight enough."""
+"""Try witnesses for a candidate, cheapest first, until the check gives a small enough gap."""
 
 from dataclasses import replace
 from math import inf
@@ -16,10 +16,10 @@ from hme_cvx.witness.face import Face, far_along
 from hme_cvx.witness.feasible import feasible_point, mixed
 from hme_cvx.witness.tilt import tilts
 
-SMALL_TABLE = 1 << 22  # classes × points; a repair of fewer is written out, which rounds less
-NEGLIGIBLE = 1e-18  # a mass that is dropped, since no equality can be corrected with it
-MARGIN = 3  # rounding errors: how far inside a width a repair aims
-NEAR_EDGE = 1e-6  # of a width
+SMALL_TABLE = 1 << 22  # classes × points; up to here a tilt is stored as masses, which rounds less
+NEGLIGIBLE = 1e-18  # a smaller mass is set to 0, since it is too small to correct an equality
+MARGIN = 3  # a repair aims this many rounding errors inside each width
+NEAR_EDGE = 1e-6  # a residual within this fraction of its width counts as at the edge
 
 
 def best_certificate(
@@ -29,16 +29,27 @@ def best_certificate(
     tol: float | None,
     is_thorough: bool = True,
 ) -> Certificate:
-    """A certificate for ``candidate``, tightened until its gap is ``tol`` or stops falling.
+    """Certify a candidate, trying witnesses until the gap is at most ``tol`` or none are left.
 
     Parameters
     ----------
-    exposed
+    problem : Problem
+        The problem, on its whole sample space.
+    candidate : Candidate
+        The answer to certify.
+    exposed : Face or None
         For a limit, the face on which the answer lies.
-    tol
-        Infinite to stop at any finite upper bound, or None to stop after one try.
-    is_thorough
-        For given means, use a linear program if nothing less gives an upper bound.
+    tol : float or None
+        The gap that is small enough. Infinity accepts any finite upper bound, and None stops after
+        the first witness.
+    is_thorough : bool
+        For given means, whether to fall back on holding inequalities at their edges and on a linear
+        program, if nothing else gives an upper bound.
+
+    Returns
+    -------
+    Certificate
+        The one with the smallest gap among those that were tried.
     """
     with np.errstate(all="ignore"):  # an overflow gives a witness that the check refuses
         search = _Search(problem, candidate, exposed, inf if tol is None else tol)
@@ -50,14 +61,22 @@ def best_certificate(
 
 
 class _Search:
-    """The witnesses tried for one answer.
+    """The state of the search for one candidate's witness.
 
     Attributes
     ----------
-    held
-        The entries that a correction is to meet exactly.
-    sides
-        The multiple of its width at which each is held.
+    witness : Witness
+        The lower bound's part of the witness, to which each try adds its own densities.
+    space : Problem
+        The problem, restricted to its support if it is a limit.
+    start : Densities
+        The candidate's densities on that support.
+    held : ndarray of bool, shape (n_rows, n_features)
+        The entries that corrections are to meet exactly.
+    sides : ndarray of int, shape (n_rows, n_features)
+        The multiple of its width at which each entry is held.
+    best, last : Certificate
+        The best certificate so far, and the most recent one.
     """
 
     best: Certificate
@@ -75,7 +94,7 @@ class _Search:
             self.space = problem.restricted(exposed.support)
             if given is not None and (given * exposed.support).any(axis=1).all():
                 given = given * exposed.support
-            # A direction that uses an inequality can be level only if that one is at its edge.
+            # By complementary slackness, an inequality that a level direction uses is at its edge.
             signs = np.sign(np.concatenate(exposed.direction)).astype(np.intp)
             self.sides = -signs * (problem.widths > 0)
             self.held = self.held | (self.sides != 0)
@@ -87,7 +106,7 @@ class _Search:
         return self.best.upper < inf and self.best.gap <= self.tol
 
     def offer(self, densities: Densities) -> bool:
-        """Have some densities checked. True if the best certificate is now good enough."""
+        """Check a witness with these densities, and tell whether the search is done."""
         is_plain = self.space is self.problem and not self.held.any()
         if is_plain and densities is self.start:
             return self._try(self.witness._replace(masses=self.candidate.densities))
@@ -96,14 +115,14 @@ class _Search:
         return self._offer_masses(densities.table())
 
     def tilt(self) -> Densities:
-        """Move the densities onto their constraints. Returns the last that were tried."""
+        """Offer successive tilts towards the active constraints, and return the last one."""
         hard, margins = constraints.hard_widths(self.problem), self._margins()
         # A width that is within rounding of 0 can only be met as an equality.
         narrow = (hard > 0) & (hard < 2 * margins) & (self.sides == 0)
         self.held = self.held | narrow
         widths = np.where(narrow, 0.0, self.problem.widths)
         for one in self._corrections:
-            if isinstance(one, Correction):  # what is left of these is rounding
+            if isinstance(one, Correction):  # dependent entries would only fit rounding error
                 widths[one.rows[len(one.basis) :], one.columns[len(one.basis) :]] = inf
         space, last = replace(self.space, widths=frozen(widths)), self.start
         start = replace(last, problem=space)
@@ -118,7 +137,7 @@ class _Search:
         return last
 
     def fall_back(self, last: Densities) -> None:
-        """Use densities that are known to be feasible, however far they are from the optimum."""
+        """Resort to densities that are feasible, however far they are from the optimum."""
         if self.problem.records is not None:  # the check mixes in the records by itself
             if self.held.any() or self.best.upper == inf:
                 self._try(self.witness)
@@ -126,7 +145,7 @@ class _Search:
         if self.best.upper < inf:
             return
         masses, hard = last.table(), constraints.hard_widths(self.problem)
-        # Inequalities may leave no room at all, and must then be held at their edges.
+        # Without a Slater point, some inequalities can be met only by holding them at their edges.
         residuals = constraints.residuals(self.problem, self.problem.features.moments(masses))
         edge = ~self.held & (hard < inf) & np.isclose(np.abs(residuals), hard, NEAR_EDGE, 0)
         if edge.any() and self._offer_at_edges(masses, np.sign(residuals) * edge):
@@ -145,19 +164,25 @@ class _Search:
 
     @property
     def _was_corrected(self) -> bool:
-        """Until the equalities are met, the bound is the records' own and shows no progress."""
+        """Whether the last try had corrections, or needed none.
+
+        Otherwise its bound is that of the records alone, and cannot show whether the tilts have
+        converged.
+        """
         return bool(self._corrections) or not self.held.any()
 
     def _margins(self) -> Floats:
+        """Estimate how far inside each width a residual must be for the check to accept it."""
         enclosures = self.last.enclosures
         errors = np.fmax(enclosures.residuals.rad, enclosures.repair_errors)
         margins: Floats = MARGIN * np.nan_to_num(errors)
         if not self._is_small:  # rounding in the scores moves the moments too
-            blur = min(enclosures.likelihood[1] - enclosures.likelihood[0], 1e-6)
-            margins = margins + MARGIN * blur * np.sqrt(self.problem.features.summary.variance)
+            error = min(enclosures.likelihood[1] - enclosures.likelihood[0], 1e-6)
+            margins = margins + MARGIN * error * np.sqrt(self.problem.features.summary.variance)
         return margins
 
     def _offer_at_edges(self, masses: Floats, sides: Floats) -> bool:
+        """Offer ``masses`` with more entries held at their edges, for this try only."""
         before = self.held, self.sides
         self.held, self.sides = self.held | (sides != 0), self.sides + sides.astype(np.intp)
         is_done = self._offer_masses(masses)
@@ -165,16 +190,16 @@ class _Search:
         return is_done
 
     def _offer_masses(self, masses: Floats) -> bool:
+        """Offer ``masses``, together with corrections for any held entries."""
         corrections: tuple[Correction | Match, ...] = ()
         if self.held.any() and np.isfinite(masses).all():
             masses = np.where(masses > NEGLIGIBLE, masses, 0.0)
-            found = find_corrections(
-                self.problem, masses, self.held, self.sides, self.witness.parts
-            )
-            corrections = tuple(found)
+            problem, parts = self.problem, self.witness.parts
+            corrections = tuple(find_corrections(problem, masses, self.held, self.sides, parts))
         return self._try(self.witness._replace(masses=masses, corrections=corrections))
 
     def _try(self, witness: Witness) -> bool:
+        """Run the check, keep the best certificate, and tell whether the search is done."""
         self.last = check(self.problem, self.candidate, witness)
         self._corrections = witness.corrections
         if self._is_first or _rank(self.last) < _rank(self.best):

@@ -1,7 +1,7 @@
-"""Move densities onto their binding constraints.
+"""Tilt densities onto their active constraints, by Newton's method.
 
-Mixing with feasible densities costs in proportion to the violation. After a tilt, what is lost is
-in proportion to its square. Any tilt gives a true bound, so nothing here needs to be right.
+Mixing with a feasible point loosens the upper bound in proportion to the violation, whereas a tilt
+loosens it only in proportion to the square of the violation.
 """
 
 from collections.abc import Iterator
@@ -15,29 +15,29 @@ from hme_cvx.witness.densities import Densities
 
 MAX_TILTS = 10
 MAX_RELEASES = 6
-MAX_COLUMNS = 1500  # of one class's covariance
+MAX_COLUMNS = 1500  # features in one class's covariance matrix
 
 
 def tilts(densities: Densities, multipliers: Floats, margins: Floats) -> Iterator[Densities]:
-    """The densities after each of a few Newton steps, which aim ``margins`` inside the widths."""
+    """Yield the densities after each Newton step, aiming ``margins`` inside the widths."""
     problem = densities.problem
     hard = constraints.hard_widths(problem)
     inner = np.maximum(hard - margins, 0.75 * hard)
     limited = np.isfinite(hard) & (problem.features.ranges > 0)
-    # A constraint binds if taking its price away would push its residual over the edge.
-    give = 0.01 * problem.features.summary.variance / problem.row_importance[:, None]
+    # A constraint is taken to bind if setting its multiplier to 0 is predicted to break it.
+    sensitivity = 0.01 * problem.features.summary.variance / problem.row_importance[:, None]
     for _ in range(MAX_TILTS):
         residual = constraints.residuals(problem, densities.moments)
-        released = residual - give * multipliers
+        predicted = residual - sensitivity * multipliers
         broken = constraints.usage(problem, residual, hard + 1e-300) > 1
-        priced = constraints.usage(problem, released, hard + 1e-300) > 1
-        binding = limited & ((hard == 0) | broken | priced)
+        would_break = constraints.usage(problem, predicted, hard + 1e-300) > 1
+        binding = limited & ((hard == 0) | broken | would_break)
         if constraints.is_ellipsoidal(problem):
             used = constraints.usage(problem, residual, inner + 1e-300)
             target = residual / np.maximum(used, 1e-300) * (hard > 0)
             sides = np.zeros(hard.shape)
         else:
-            target = np.copysign(inner, np.where(broken, residual, released))
+            target = np.copysign(inner, np.where(broken, residual, predicted))
             sides = np.sign(target)
         step = _newton_step(densities, binding, target - residual, multipliers, sides)
         if step is None:
@@ -50,12 +50,15 @@ def tilts(densities: Densities, multipliers: Floats, margins: Floats) -> Iterato
 def _newton_step(
     densities: Densities, binding: Mask, wanted: Floats, multipliers: Floats, sides: Floats
 ) -> Floats | None:
-    """The change of w, on the binding entries, that changes their residuals by ``wanted``."""
+    """Solve for the change of the binding multipliers that changes their residuals by ``wanted``.
+
+    The step is damped so that its norm in the curvature is at most 1. Returns None if no entry
+    binds, or if the linear system is too large or cannot be solved.
+    """
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
-    curvature = _curvature(densities, binding) if binding.any() else None
-    if curvature is None:
+    if not binding.any() or (curvature := _curvature(densities, binding)) is None:
         return None
     rows, columns = binding.nonzero()
     ranges = densities.problem.features.ranges[columns]
@@ -63,20 +66,21 @@ def _newton_step(
     curvature = sparse.csc_array(curvature + sparse.diags_array(ridge))
     system = curvature
     if constraints.is_ellipsoidal(densities.problem):
-        system = sparse.csc_array(curvature + _sliding(densities, binding, multipliers))
-    wanted, prices, sides = wanted[binding] / ranges, multipliers[binding] * ranges, sides[binding]
-    held = np.ones(len(rows), dtype=bool)
+        system = sparse.csc_array(curvature + _penalty_curvature(densities, binding, multipliers))
+    wanted, current, sides = wanted[binding] / ranges, multipliers[binding] * ranges, sides[binding]
+    active = np.ones(len(rows), dtype=bool)
     for _ in range(MAX_RELEASES):
         solution = np.zeros(len(rows))
         try:
-            solution[held] = splu(system[held][:, held], "MMD_AT_PLUS_A", 0).solve(wanted[held])
+            factors = splu(system[active][:, active], "MMD_AT_PLUS_A", 0)
+            solution[active] = factors.solve(wanted[active])
         except RuntimeError:
             return None
-        # A group and all its members cannot be held at once. A price of the wrong sign shows
-        # which to let go.
-        wrong = held & ((prices + solution) * sides > 0)
-        held &= ~wrong
-        if not wrong.any() or not held.any():
+        # A group's constraint and all its members' cannot generally be active together. Release
+        # those whose multipliers would have the wrong sign.
+        wrong = active & ((current + solution) * sides > 0)
+        active &= ~wrong
+        if not wrong.any() or not active.any():
             break
     if not np.isfinite(solution).all():
         return None
@@ -86,47 +90,52 @@ def _newton_step(
 
 
 def _curvature(densities: Densities, binding: Mask) -> Any:
-    """How each binding residual answers to each binding price, with features of range 1."""
+    """Compute the Jacobian of the binding residuals in their multipliers, for features of range 1.
+
+    It is the Hessian of Σ c ln Z. Returns None if a class has more than ``MAX_COLUMNS`` binding
+    features.
+    """
     from scipy import sparse
 
     problem = densities.problem
     rows, columns = binding.nonzero()
-    reach = sparse.vstack([sparse.eye_array(problem.n_classes), sparse.csr_array(problem.shares)])
-    reach = sparse.csr_array(sparse.csr_array(reach)[rows].T)
     covariances, maps = [], []
     for classes, values in densities.chunks():
         for index, density in enumerate(values, classes.start):
-            links = slice(reach.indptr[index], reach.indptr[index + 1])
-            entries = reach.indices[links]
+            entries, shares = constraints.class_entries(problem, index, rows)
             used, slots = np.unique(columns[entries], return_inverse=True)
             if len(used) > MAX_COLUMNS:
                 return None
             covariance = np.zeros((len(used), len(used)))
             for points in blocks(problem.n_points, len(used)) if len(used) else ():
-                spread = problem.features.columns(used, points)
-                spread = spread - densities.moments[index, used, None]
-                spread *= np.sqrt(density[points])
-                covariance += spread @ spread.T
+                centred = problem.features.columns(used, points)
+                centred = centred - densities.moments[index, used, None]
+                centred *= np.sqrt(density[points])
+                covariance += centred @ centred.T
             covariances.append(sparse.coo_array(covariance / problem.importance[index]))
-            shares = reach.data[links] / problem.features.ranges[columns[entries]]
+            shares = shares / problem.features.ranges[columns[entries]]
             maps.append(sparse.csr_array((shares, (slots, entries)), (len(used), len(rows))))
     to_classes = sparse.vstack(maps)
     return to_classes.T @ sparse.block_diag(covariances, "csr") @ to_classes
 
 
-def _sliding(densities: Densities, binding: Mask, multipliers: Floats) -> Any:
-    """How freely a residual slides along its ellipsoid: only the step across it is prescribed."""
+def _penalty_curvature(densities: Densities, binding: Mask, multipliers: Floats) -> Any:
+    """Compute the Hessian of an ellipsoid's penalty ‖β∘w‖, for the binding entries.
+
+    It lets a residual move along the ellipsoid's surface, so that only the normal component of the
+    step is prescribed.
+    """
     from scipy import sparse
 
     problem, parts = densities.problem, []
     residual = constraints.residuals(problem, densities.moments)
     for row in np.flatnonzero(binding.any(axis=1)):
-        held = binding[row]
-        widths = problem.widths[row, held]
-        axes = widths / problem.features.ranges[held]
-        normal = residual[row, held] / np.where(widths > 0, widths, np.inf)
+        active = binding[row]
+        widths = problem.widths[row, active]
+        axes = widths / problem.features.ranges[active]
+        normal = residual[row, active] / np.where(widths > 0, widths, np.inf)
         normal /= np.linalg.norm(normal) + 1e-300
         floor = 1e-6 * problem.row_importance[row] * np.linalg.norm(axes) + 1e-300
-        price = max(np.linalg.norm(widths * multipliers[row, held]), floor)
-        parts.append(np.outer(axes, axes) * (np.eye(len(axes)) - np.outer(normal, normal)) / price)
+        norm = max(np.linalg.norm(widths * multipliers[row, active]), floor)
+        parts.append(np.outer(axes, axes) * (np.eye(len(axes)) - np.outer(normal, normal)) / norm)
     return sparse.block_diag([sparse.coo_array(part) for part in parts], "csc")

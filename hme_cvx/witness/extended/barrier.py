@@ -1,6 +1,6 @@
-"""Newton's method on Q′ in extended precision, along the path of a logarithmic barrier.
+"""Newton's method on Q′ in extended precision, along the central path of a logarithmic barrier.
 
-The function minimised is −Q′ with two changes, both of which vanish with the barrier's weight μ.
+The function minimised is −Q′ with two changes, both of which vanish with the barrier parameter μ.
 Each norm in the penalty is smoothed by the barrier. A ridge μ² ‖w‖² / 2 keeps the minimum unique
 and finite, even for a limit or for dependent features. Here w = c · (v, η), for features that are
 measured from each class's means and scaled into [−1, 1].
@@ -13,14 +13,15 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from hme_cvx.arrays import Exact, Mask
+from hme_cvx.witness.constraints import is_ellipsoidal
 from hme_cvx.witness.extended.rational import Rational, array
 
 MAX_STEPS = 400  # for one value of μ
 BISECTIONS = 24
-FEWEST_ENTERING = 8  # of a row's violated constraints
+FEWEST_ENTERING = 8  # at least this many of a row's violated constraints may enter at once
 
-# Numbers are FLINT's balls, of which only the midpoints matter. A power of one that holds 0 is NaN,
-# so anything that may be 0 is squared by np.square, which multiplies.
+# Numbers are FLINT's balls, of which only the midpoints matter. A power of a ball that contains 0
+# is NaN, so anything that may be 0 is squared by np.square, which multiplies.
 reals: Callable[[Any], Exact] = np.vectorize(arb, otypes=[object])
 _midpoints: Callable[[Exact], Exact] = np.vectorize(arb.mid, otypes=[object])
 
@@ -38,28 +39,30 @@ def _product(left: Any, vector: Exact) -> Exact:
 
 
 def _gibbs(logs: Exact) -> tuple[Exact, Any]:
-    """The density in proportion to exp(logs), and the log of its normaliser."""
+    """Return the density proportional to exp(logs), and the logarithm of its normaliser."""
     top = logs.max()
     shifted, mass = logs - top, np.zeros(len(logs), dtype=object)
-    seen = shifted > -ctx.prec
-    mass[seen] = np.exp(shifted[seen])
+    significant = shifted > -ctx.prec
+    mass[significant] = np.exp(shifted[significant])
     total = mass.sum()
     return mass / total, top + arb(total).log()
 
 
 class Barrier:
-    """The smoothed problem at the working precision, and the current w.
+    """The smoothed problem at the working precision, and the current multipliers.
 
     Attributes
     ----------
-    multipliers
-        w, shape (n_rows, n_features). It is 0 outside ``working``.
-    working
-        The entries that are being solved for.
-    unit
-        Each feature's scale.
-    steps
-        The Newton steps taken so far.
+    multipliers : ndarray of shape (n_rows, n_features)
+        The current w. Newton steps change it only on ``working``.
+    working : ndarray of bool, shape (n_rows, n_features)
+        The working set, which is the entries that are being solved for.
+    unit : ndarray of shape (n_features,)
+        The scale by which each feature is divided.
+    importance : ndarray of shape (n_rows, 1)
+        The importance c of each row.
+    steps : int
+        The number of Newton steps taken so far.
     """
 
     def __init__(self, data: Rational, parts: Exact) -> None:
@@ -74,9 +77,9 @@ class Barrier:
             given = problem.base.as_given()[problem.base.row_of]
             ratios = [[q.as_integer_ratio() for q in row[row > 0].tolist()] for row in given]
             self._log_base = [np.log([arb(n) / d for n, d in row]) for row in ratios]
-        self._reach, self.importance = reals(data.reach), reals(data.importance)[:, None]
+        self._shares, self.importance = reals(data.shares), reals(data.importance)[:, None]
         self._is_gaussian = problem.constraint == "gaussian"
-        self._is_ellipsoidal = problem.constraint in ("ball", "ellipsoid")
+        self._is_ellipsoidal = is_ellipsoidal(problem)
         self._widths = reals(data.widths) / self.unit ** (2 if self._is_gaussian else 1)
         self._smoothed = (problem.widths > 0) & ~data.dropped & (not self._is_gaussian)
         self.multipliers = _midpoints(reals(parts) * self.unit * self.importance)
@@ -85,50 +88,60 @@ class Barrier:
         self._has_left = np.zeros(parts.shape, dtype=bool)
         self.steps = 0
 
+    def as_parts(self, multipliers: Exact) -> Exact:
+        """Convert scaled multipliers to parts in the user's units."""
+        return multipliers / self.unit / self.importance
+
     def densities(self) -> list[Exact]:
-        """Each class's Gibbs density on its own sample space."""
+        """Compute each class's Gibbs density on its own sample space."""
         return [_gibbs(logs)[0] for logs in self.logs(self.multipliers)]
 
     def scores(self, multipliers: Exact) -> list[Exact]:
-        """λ·(f − a) for each class."""
-        coef = (
-            array(_matrix(self._reach.T) * _matrix(multipliers))
-            / self.importance[: len(self._tables)]
-        )
+        """Compute the scores λ·(f − a) for each class."""
+        coef = array(_matrix(self._shares.T) * _matrix(multipliers))
+        coef = coef / self.importance[: len(coef)]
         return [_product(*pair) for pair in zip(self._matrices, coef, strict=True)]
 
     def logs(self, multipliers: Exact) -> list[Exact]:
-        """Each class's log density, but for its normaliser."""
+        """Compute the logarithm of each class's unnormalised density."""
         return [s + base for s, base in zip(self.scores(multipliers), self._log_base, strict=True)]
 
-    def centre(self, mu: Any, enough: Any) -> None:
-        """Minimise for this μ, until a step promises less than ``enough``."""
+    def centre(self, mu: Any, tol: Any) -> None:
+        """Minimise for this μ, until the squared Newton decrement is below ``tol``.
+
+        Raises
+        ------
+        UnboundedError
+            If the problem appears to be infeasible.
+        ArithmeticError
+            If Newton's method or its line search does not converge.
+        """
         for _ in range(MAX_STEPS):
             logs = self.logs(self.multipliers)
             densities, log_norms = zip(*map(_gibbs, logs), strict=True)
             self._refuse_if_unbounded(log_norms)
-            moments = np.array(
-                [
-                    array(_matrix(density[None]) * table)[0]
-                    for density, table in zip(densities, self._matrices, strict=True)
-                ]
-            )
-            residuals = array(_matrix(self._reach) * _matrix(moments))
+            pairs = zip(densities, self._matrices, strict=True)
+            moments = np.array([array(_matrix(p[None]) * table)[0] for p, table in pairs])
+            residuals = array(_matrix(self._shares) * _matrix(moments))
             gradient = residuals + self._penalty_gradient(self.multipliers, mu)
             self._hessian = self._curvature(densities, moments, mu)
             step = self._solve(-gradient)
-            promise = -(gradient * step).sum()
-            if not promise < enough:
-                length = self._line_search(logs, step, promise, mu)
+            decrement = -(gradient * step).sum()
+            if not decrement < tol:
+                length = self._line_search(logs, step, decrement, mu)
                 self.multipliers = _midpoints(self.multipliers + length * step)
                 self.steps += 1
             elif not self._admit_violated(residuals):
                 return
         raise ArithmeticError("Newton's method did not settle")
 
-    def lower_weight(self, mu: Any, factor: Any) -> None:
-        """Predict w for the barrier's weight ``factor · mu``, just after centring for ``mu``."""
-        tangent = self._solve(self._barrier_pull(mu))
+    def predict(self, mu: Any, factor: Any) -> None:
+        """Extrapolate w to the barrier parameter ``factor · mu``, just after centring for ``mu``.
+
+        An entry that appears to be slack leaves the working set, but only once, which prevents
+        cycling. The prediction is discarded unless it lowers the objective.
+        """
+        tangent = self._solve(self._mu_derivative(mu))
         squares = self._block_sums(np.square(self.multipliers))
         # A slack constraint's multiplier is in proportion to μ, and a binding one's is constant.
         powers = self._block_sums(self.multipliers * tangent) / np.where(squares > 0, squares, 1)
@@ -141,10 +154,11 @@ class Barrier:
             self._has_left |= leaving
 
     def tangent(self, mu: Any) -> Exact:
-        """How w changes as ln μ falls, just after centring. For a limit this is its direction."""
-        return self._solve(2 * mu**2 * self.multipliers - self._barrier_pull(mu))
+        """Compute −dw / d ln μ, just after centring. For a limit, this is its direction."""
+        return self._solve(2 * mu**2 * self.multipliers - self._mu_derivative(mu))
 
     def _solve(self, right: Exact) -> Exact:
+        """Solve Newton's equations on the working set, with the most recent Hessian."""
         result = np.full(right.shape, arb(0), dtype=object)
         if self.working.any():
             column = _matrix(right[self.working][:, None])
@@ -152,67 +166,70 @@ class Barrier:
         return result
 
     def _block_sums(self, table: Exact) -> Exact:
-        """Sums over the entries that share a norm: one each for a box, a row for an ellipsoid."""
+        """Sum the entries that share a norm: one entry for a box, and a row for an ellipsoid."""
         if not self._is_ellipsoidal:
             return table
         return np.broadcast_to((table * self._smoothed).sum(axis=1, keepdims=True), table.shape)
 
     def _roots(self, multipliers: Exact, mu: Any) -> Exact:
-        """√(μ² + ‖β∘w‖²). The smoothed norm is this root less μ ln(μ + root)."""
+        """Compute √(μ² + ‖β∘w‖²). The smoothed norm is this root less μ ln(μ + root)."""
         return np.sqrt(self._block_sums(np.square(self._widths * multipliers)) + mu**2)  # type: ignore[no-any-return]
 
-    def _stiffness(self, mu: Any) -> Exact:
+    def _quadratic(self, mu: Any) -> Exact:
+        """Return the curvature of the Gaussian terms and the ridge."""
         return self._widths / self.importance * self._is_gaussian + mu**2  # type: ignore[no-any-return]
 
     def _penalty_gradient(self, multipliers: Exact, mu: Any) -> Exact:
         smoothed = self._widths**2 / (mu + self._roots(multipliers, mu)) * self._smoothed
-        return (self._stiffness(mu) + smoothed) * multipliers  # type: ignore[no-any-return]
+        return (self._quadratic(mu) + smoothed) * multipliers  # type: ignore[no-any-return]
 
-    def _barrier_pull(self, mu: Any) -> Exact:
-        """Minus the change in the barrier's gradient with ln μ."""
+    def _mu_derivative(self, mu: Any) -> Exact:
+        """Compute minus the derivative of the smoothed norms' gradient with respect to ln μ."""
         roots = self._roots(self.multipliers, mu)
         return self._widths**2 * self.multipliers * mu / (roots * (mu + roots)) * self._smoothed  # type: ignore[no-any-return]
 
     def _value(self, multipliers: Exact, mu: Any) -> Any:
+        """Evaluate the smoothed objective."""
         log_norms = [_gibbs(logs)[1] for logs in self.logs(multipliers)]
         roots = self._roots(multipliers, mu)
         sharing = np.maximum(self._block_sums(self._smoothed.astype(int)), 1).astype(object)
         norms = (roots - mu * np.log(mu + roots)) / sharing * self._smoothed
-        penalty = (norms + self._stiffness(mu) * np.square(multipliers) / 2).sum()
+        penalty = (norms + self._quadratic(mu) * np.square(multipliers) / 2).sum()
         return self.importance[: len(log_norms), 0] @ log_norms + penalty
 
     def _curvature(self, densities: tuple[Exact, ...], moments: Exact, mu: Any) -> Any:
+        """Compute the Hessian of the smoothed objective on the working set."""
         rows, columns = self.working.nonzero()
         hessian = np.full((len(rows), len(rows)), arb(0), dtype=object)
         for index, density in enumerate(densities):
-            entries = np.flatnonzero(self._reach[rows, index] > 0)
+            entries = np.flatnonzero(self._shares[rows, index] > 0)
             used, slots = np.unique(columns[entries], return_inverse=True)
             if len(used):
                 points = np.flatnonzero(density > 0)
-                spread = self._tables[index][np.ix_(points, used)] - moments[index, used]
-                weighted = spread.T * (density[points] / self.importance[index, 0])
-                covariance = array(_matrix(weighted).mid() * _matrix(spread).mid())
-                shares = self._reach[rows[entries], index]
+                centred = self._tables[index][np.ix_(points, used)] - moments[index, used]
+                weighted = centred.T * (density[points] / self.importance[index, 0])
+                covariance = array(_matrix(weighted).mid() * _matrix(centred).mid())
+                shares = self._shares[rows[entries], index]
                 block = covariance[np.ix_(slots, slots)] * shares * shares[:, None]
                 hessian[np.ix_(entries, entries)] += block
         roots, squares = self._roots(self.multipliers, mu), self._widths**2 * self._smoothed
-        diagonal = self._stiffness(mu) + squares / (mu + roots)
+        diagonal = self._quadratic(mu) + squares / (mu + roots)
         hessian[np.diag_indices(len(rows))] += diagonal[self.working]
-        pull = (squares * self.multipliers / ((mu + roots) * np.sqrt(roots)))[self.working]
+        rank_one = (squares * self.multipliers / ((mu + roots) * np.sqrt(roots)))[self.working]
         blocks = rows if self._is_ellipsoidal else np.arange(len(rows))
         first, second = (blocks[:, None] == blocks).nonzero()
-        hessian[first, second] -= pull[first] * pull[second]
+        hessian[first, second] -= rank_one[first] * rank_one[second]
         return _matrix(hessian)
 
-    def _line_search(self, logs: list[Exact], step: Exact, promise: Any, mu: Any) -> Any:
-        """A length at which the slope along ``step`` is still downhill, but much less so."""
+    def _line_search(self, logs: list[Exact], step: Exact, decrement: Any, mu: Any) -> Any:
+        """Find a step length near the minimum along ``step``, from the directional derivative."""
         changes = self.scores(step)
 
         def slope(length: Any) -> Any:
             total = (self._penalty_gradient(self.multipliers + length * step, mu) * step).sum()
             for start, change, c in zip(logs, changes, self.importance[:, 0], strict=False):
                 total += c * (_gibbs(start + length * change)[0] @ change)
-            return total / promise
+            return total / decrement
 
         found = slope(length := arb(1))
         # A slightly longer step would undo the quadratic convergence of the other coordinates.
@@ -235,24 +252,28 @@ class Barrier:
         return short
 
     def _admit(self, entries: Mask) -> None:
+        """Add entries to the working set. An ellipsoid's entries enter as a whole row."""
         if self._is_ellipsoidal:
             entries = entries.any(axis=1, keepdims=True) & self._smoothed
         self.working |= entries
 
     def _admit_violated(self, residuals: Exact) -> bool:
-        """Add each row's most violated constraints to the working set, if there are any."""
+        """Add each row's most violated entries to the working set, and tell whether any exist."""
         outside = self._smoothed & ~self.working
-        usage = self._block_sums(
-            np.square(residuals / np.where(outside, self._widths, 1) * outside)
-        )
+        ratios = residuals / np.where(outside, self._widths, 1) * outside
+        usage = self._block_sums(np.square(ratios))
         violated = outside & (usage > 1)
         ranks = np.argsort(np.argsort(-usage.astype(float), axis=1), axis=1)
-        room = np.maximum(self.working.sum(axis=1, keepdims=True) // 2, FEWEST_ENTERING)
-        self._admit(violated & (ranks < room))
+        quota = np.maximum(self.working.sum(axis=1, keepdims=True) // 2, FEWEST_ENTERING)
+        self._admit(violated & (ranks < quota))
         return bool(violated.any())
 
     def _refuse_if_unbounded(self, log_norms: tuple[Any, ...]) -> None:
-        """Feasible densities hold the likelihood below the largest −ln q0. Past it, test w."""
+        """Raise ``UnboundedError`` if Q′ has a positive asymptotic slope along w.
+
+        A feasible problem has V* ≤ Σ c max(−ln q0), so the slope is tested only once the likelihood
+        has passed that value.
+        """
         importance = self.importance[: len(log_norms), 0]
         floors = [base.min() for base in self._log_base]
         if self.problem.records is not None or not importance @ log_norms < importance @ floors:

@@ -1,4 +1,4 @@
-"""A problem in FLINT's fractions, and exact linear algebra on them."""
+"""A problem's data as FLINT's fractions, and exact linear algebra on them."""
 
 from decimal import Decimal
 from fractions import Fraction
@@ -15,26 +15,28 @@ PRIME = 2**61 - 1  # ranks modulo a large prime are quick to find, and almost su
 
 
 def rational(table: Exact) -> Exact:
-    """A finite table of doubles, whole numbers or fractions, as FLINT's fractions."""
+    """Convert a finite table of doubles, integers or fractions to FLINT's fractions."""
     listed = [fmpq(*cell.as_integer_ratio()) for cell in table.ravel().tolist()]
     return np.array(listed, dtype=object).reshape(table.shape)
 
 
 def fraction(value: Any) -> Fraction:
+    """Convert one of FLINT's fractions to Python's."""
     return Fraction(int(value.numerator), int(value.denominator))
 
 
 def matrix(table: Exact) -> Any:
+    """Convert an array of fractions to a FLINT matrix."""
     return fmpq_mat(*table.shape, table.ravel().tolist())
 
 
 def array(given: Any) -> Exact:
-    """One of FLINT's matrices as an array of its entries."""
+    """Convert a FLINT matrix to an array of its entries."""
     return np.array(given.entries(), dtype=object).reshape(given.nrows(), given.ncols())
 
 
 def independent_columns(table: Exact) -> list[int]:
-    """The columns that are not combinations of earlier ones."""
+    """List the columns that are not combinations of earlier ones, working modulo ``PRIME``."""
     reduced, rank = nmod_mat(matrix(table).numer_denom()[0], PRIME).rref()
     found: list[int] = []
     for column in range(table.shape[1]):
@@ -44,7 +46,10 @@ def independent_columns(table: Exact) -> list[int]:
 
 
 def solve_exactly(table: Exact, right: Exact) -> tuple[list[int], Exact] | None:
-    """The earliest columns that span ``table``, and their combinations that give ``right``."""
+    """Solve ``table @ x = right`` exactly, using only the earliest independent columns.
+
+    Returns those columns and their rows of x, or None if no solution is found.
+    """
     columns = independent_columns(table)
     if not columns:
         return None if right.any() else (columns, right[:0])
@@ -59,12 +64,14 @@ class Rational:
 
     Attributes
     ----------
-    reach
-        A, the identity stacked on the shares, shape (n_rows, n_classes).
-    importance
-        c for each row.
-    widths
-        0 where ``dropped``.
+    shares : ndarray of shape (n_rows, n_classes)
+        Each class's share of each row, which is the matrix A. A row without records is 0.
+    importance : ndarray of shape (n_rows,)
+        The importance c of each row.
+    dropped : ndarray of bool, shape (n_rows, n_features)
+        The entries of infinite width.
+    widths : ndarray of shape (n_rows, n_features)
+        The widths, with 0 in place of infinity.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -75,11 +82,11 @@ class Rational:
         importance = rational(problem.as_given("importance"))
         self.importance = members.astype(object) @ importance / importance.sum()
         counts = members.astype(object) * rational(problem.as_given("counts"))
-        self.reach = np.array([row / (row.sum() or 1) for row in counts])
+        self.shares = np.array([row / (row.sum() or 1) for row in counts])
 
     @cached_property
     def features(self) -> Exact:
-        """Shape (n_points, n_features)."""
+        """The features, in shape (n_points, n_features)."""
         return rational(self.problem.features.as_given().T)
 
     @cached_property
@@ -95,13 +102,13 @@ class Rational:
         return self.problem.sample_space()
 
     def residuals(self, masses: Exact, total: Any) -> Exact:
-        """r for every row, where each class's masses sum to ``total``."""
+        """Compute every row's residual, given that each class's masses sum to ``total``."""
         own = array(matrix(masses) * matrix(self.features)) / total - self.means
-        return array(matrix(self.reach) * matrix(own))
+        return array(matrix(self.shares) * matrix(own))
 
 
 def numeral(value: Any) -> str:
-    """A whole number or a fraction as the text of a proof file."""
+    """Write an integer or a fraction as text for a proof file."""
     # Decimal has no limit on the digits that it will print.
     top, bottom = (f"{Decimal(int(part))}" for part in (value.numerator, value.denominator))
     return top if bottom == "1" else f"{top}/{bottom}"

@@ -1,4 +1,4 @@
-"""Find an exact proof: follow the barrier's path until its rounding passes the checker."""
+"""Find an exact proof, by following the central path until a rounded point passes the checker."""
 
 from collections.abc import Iterator
 from decimal import Context, Decimal
@@ -21,21 +21,24 @@ from hme_cvx.witness.extended.rational import Rational, numeral, rational
 MAX_ENTRIES = 50_000_000  # points × classes × features
 MAX_PROBABILITIES = 1_000_000
 DOUBLE_DIGITS = 10  # up to here, an answer in double precision may already be good enough
-# These three count decimal places of the barrier's weight μ.
-WARM_START = 9
-GUARD = 6
-DEEPEST = 350  # beyond the digits asked for; enough for the whole range of a double
+WARM_START = 9  # nearly optimal coefficients start at the barrier parameter μ = 10^−WARM_START
+GUARD = 6  # the first witness is taken at μ = 10^−(digits + GUARD)
+DEEPEST = 350  # μ stays above 10^−(2 digits + DEEPEST), which covers the range of a double
 
 
 class Found(NamedTuple):
-    """A proof, and what the search saw on the way to it.
+    """A proof, and what the search learned about the optimum while finding it.
 
     Attributes
     ----------
-    support
-        Where the optimal densities seem to be positive, shape (n_classes, n_points).
-    direction
-        How the coefficients were moving, classes' parts stacked on η.
+    proof : Proof
+        The verified proof.
+    support : ndarray of bool, shape (n_classes, n_points), or None
+        Where the optimal densities appear to be positive. This is not proved.
+    direction : ndarray of shape (n_rows, n_features), or None
+        The direction in which the parts were moving as μ fell.
+    steps : int
+        The number of Newton steps on the path that gave the proof.
     """
 
     proof: Proof
@@ -45,12 +48,11 @@ class Found(NamedTuple):
 
 
 def check_provable(problem: Problem, digits: int) -> None:
-    """Refuse at once what would take too long to prove or to verify."""
+    """Raise ``InputError`` for a problem that would take too long to prove or to verify."""
     size = problem.n_points * problem.n_classes
     check_size("for an exact proof, points × classes", size, MAX_PROBABILITIES)
-    check_size(
-        "for an exact proof, points × classes × features", size * problem.n_features, MAX_ENTRIES
-    )
+    entries = size * problem.n_features
+    check_size("for an exact proof, points × classes × features", entries, MAX_ENTRIES)
     check_size("digits", digits, checker.MAX_DIGITS)
     check_size("points × classes × digits²", size * digits**2, checker.MAX_WORK, "Ask for fewer.")
 
@@ -63,18 +65,32 @@ def find_proof(
     answer: dict[str, Any] | None = None,
     direction: Floats | None = None,
 ) -> Found:
-    """A proof whose gap is at most 10^−digits, or a proof that the problem is infeasible.
+    """Find a proof whose gap is at most 10^−digits, or a proof that the problem is infeasible.
 
     Parameters
     ----------
-    parts
-        Nearly optimal coefficients to start from, classes' parts stacked on η.
-    densities
-        Nearly optimal densities, which may serve as they are.
-    answer
+    problem : Problem
+        The problem, whose data are taken exactly as given.
+    digits : int
+        The number of decimal places to prove.
+    parts : ndarray of shape (n_rows, n_features), optional
+        Nearly optimal coefficients to start from.
+    densities : ndarray of shape (n_classes, n_points), optional
+        Nearly optimal densities. With ``parts``, they may be enough for a few digits.
+    answer : dict, optional
         The proof's ``answer`` field.
-    direction
-        Coefficients along which Q′ seems to grow without bound.
+    direction : ndarray of shape (n_rows, n_features), optional
+        Parts along which Q′ appears to grow without bound.
+
+    Returns
+    -------
+    Found
+        The proof, with any support and direction that the search found.
+
+    Raises
+    ------
+    ConvergenceError
+        If no proof is found.
     """
     data, exact = Rational(problem), exactly(problem)
     header = {"format": "hme-cvx-proof", "version": 1, "digits": digits}
@@ -94,7 +110,7 @@ def find_proof(
         yield from _along_path(data, digits, zeros, 0, longest_stride=1)
 
     reason = ""
-    for rows, masses, seen in witnesses():
+    for rows, masses, details in witnesses():
         fields = header | {"class_coef": rows[: problem.n_classes]}
         fields["group_coef"] = rows[problem.n_classes :]
         if masses is not None:
@@ -106,14 +122,19 @@ def find_proof(
             reason = f". For the last that was tried, {error}"
             continue
         if proof.gap <= Decimal(1).scaleb(-digits):
-            return Found(proof, *seen)
+            return Found(proof, *details)
     raise ConvergenceError(f"no proof to {digits} digits was found{reason}")
 
 
 def _along_path(
     data: Rational, digits: int, parts: Exact, depth: int, longest_stride: int = checker.MAX_DIGITS
 ) -> Iterator[tuple[Any, Exact | None, tuple[Any, ...]]]:
-    """Ever better witnesses, from ``parts`` at μ = 10^−depth."""
+    """Yield ever more accurate witnesses, starting from ``parts`` at μ = 10^−depth.
+
+    Each is the coefficients as text, the masses or None if Q′ appears unbounded, and the remaining
+    fields of ``Found``. The *stride* is the number of powers of ten by which μ falls at once. It
+    grows while centring takes few Newton steps.
+    """
     goal, stride, steps = max(digits + GUARD, depth), 1, 0
     while goal <= 2 * digits + DEEPEST:
         # The ridge is μ² and w can reach 1 / μ, so the scores need three times μ's digits.
@@ -126,7 +147,7 @@ def _along_path(
                     taken = barrier.steps - before
                     stride = 2 * stride if taken <= 6 else stride if taken <= 15 else stride // 2
                     stride = max(1, min(stride, depth, goal - depth, longest_stride))
-                    barrier.lower_weight(mu, arb(10) ** -stride)
+                    barrier.predict(mu, arb(10) ** -stride)
                     depth += stride
                 mu = arb(10) ** -depth
                 barrier.centre(mu, mu**2 / 100)
@@ -138,14 +159,14 @@ def _along_path(
             else:
                 steps += barrier.steps
                 witness = _rounded(data, barrier, mu, depth, steps)
-                parts = barrier.multipliers / barrier.unit / barrier.importance
+                parts = barrier.as_parts(barrier.multipliers)
         if witness is not None:
             yield witness
         goal = ceil(1.5 * goal)
 
 
 def _rounded(data: Rational, barrier: Barrier, mu: Any, depth: int, steps: int) -> Any:
-    """Coefficients, exactly feasible masses, and the rest of ``Found``; None without the masses."""
+    """Round a centred point to a witness, or return None if its masses cannot be repaired."""
     # The ridge leaves a mass of about μ² off a limit's support. Anything below μ^1.5 becomes 0.
     density = np.concatenate(barrier.densities())
     scaled = reals(np.where(density > mu * mu.sqrt(), density, 0)) * 10 ** (2 * depth)
@@ -154,18 +175,18 @@ def _rounded(data: Rational, barrier: Barrier, mu: Any, depth: int, steps: int) 
     masses = feasible_masses(data, whole)
     if masses is None:
         return None
-    # A mass that is merely tiny has settled. One that is 0 in the limit still falls with μ.
+    # A tiny but positive optimal mass has converged, whereas one that is 0 still falls with μ.
     tangent, support = barrier.tangent(mu), data.space.copy()
     pairs = zip(barrier.logs(barrier.multipliers), barrier.scores(tangent), strict=True)
     for row, mass, (logs, change) in zip(support, masses, pairs, strict=True):
         fall = change[logs.argmax()] - change
         row[row.copy()] = (mass[row] > 0) | (fall < 0.2) | (fall < 1e-4 * (logs.max() - logs))
-    direction = (tangent / barrier.unit / barrier.importance).astype(float)
+    direction = barrier.as_parts(tangent).astype(float)
     return _numerals(barrier, barrier.multipliers, depth), masses, (support, direction, steps)
 
 
 def _numerals(barrier: Barrier, multipliers: Exact, places: int) -> list[list[str]]:
-    """The coefficients in the user's units, with digits enough to hold w to so many places."""
+    """Write the parts as text, with enough digits to give w to ``places`` decimal places."""
     largest = max(float((np.abs(multipliers).max() + 1).log()), 0.0) * log10(np.e)
     context = Context(places + 2 + ceil(largest))
 
@@ -174,4 +195,4 @@ def _numerals(barrier: Barrier, multipliers: Exact, places: int) -> list[list[st
         top, bottom = mantissa << max(exponent, 0), 1 << max(-exponent, 0)
         return str(context.divide(top, bottom).normalize(context))
 
-    return [list(map(text, row)) for row in multipliers / barrier.unit / barrier.importance]
+    return [list(map(text, row)) for row in barrier.as_parts(multipliers)]
