@@ -11,8 +11,8 @@ from unicodedata import combining, east_asian_width
 
 from hme_cvx.messages import shortened
 
-MOST_ROWS = 10
-MOST_COLUMNS = 4
+MAX_ROWS = 10
+MAX_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -131,15 +131,15 @@ def first_rows(classes: Sequence[str], groups: Sequence[str]) -> dict[int, tuple
 
     The result maps each one's row in a problem's tables to its kind and its shortened name.
     """
-    n_groups = min(len(groups), max(MOST_ROWS // 3, MOST_ROWS - len(classes)))
-    labels = [("class", pair) for pair in enumerate(classes[: MOST_ROWS - n_groups])]
+    n_groups = min(len(groups), max(MAX_ROWS // 3, MAX_ROWS - len(classes)))
+    labels = [("class", pair) for pair in enumerate(classes[: MAX_ROWS - n_groups])]
     labels += [("group", pair) for pair in enumerate(groups[:n_groups], len(classes))]
     return {row: (kind, shortened(name)) for kind, (row, name) in labels}
 
 
 def first_names(names: Sequence[str]) -> str:
     """Count some names, and list the first few."""
-    listed = ", ".join(map(shortened, names[:MOST_COLUMNS])) + ", …" * (len(names) > MOST_COLUMNS)
+    listed = ", ".join(map(shortened, names[:MAX_COLUMNS])) + ", …" * (len(names) > MAX_COLUMNS)
     return f"{len(names):,}: {listed}" if names else "none"
 
 

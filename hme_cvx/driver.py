@@ -47,7 +47,7 @@ from hme_cvx.threads import one_thread
 from hme_cvx.witness.corrections import nearly_implied
 from hme_cvx.witness.face import Face
 from hme_cvx.witness.facial_reduction import find_face
-from hme_cvx.witness.infeasibility import is_rising, refuse_out_of_range
+from hme_cvx.witness.infeasibility import proves_infeasible, refuse_out_of_range
 from hme_cvx.witness.search import best_certificate
 
 Method = Literal["newton", "primal", "dual", "sequential"]
@@ -262,7 +262,7 @@ def _run(
     except ConvergenceError as error:
         failure = error
     except InfeasibleError as error:
-        if is_rising(problem, error.direction):
+        if proves_infeasible(problem, error.direction):
             raise
         failure = ConvergenceError("The support that was guessed for a limit is too small.")
     if best is None:

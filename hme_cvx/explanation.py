@@ -14,7 +14,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Indices, Mask, Name, frozen
 from hme_cvx.certificate import Certificate
-from hme_cvx.display import MOST_ROWS, Report, Shown, Table, signed
+from hme_cvx.display import MAX_ROWS, Report, Shown, Table, signed
 from hme_cvx.messages import shortened
 from hme_cvx.problem import Problem
 from hme_cvx.witness import constraints
@@ -241,5 +241,5 @@ class Explanation(Shown):
 
 
 def _largest(sizes: Floats) -> Indices:
-    """Find the positions of the ``MOST_ROWS`` largest ``sizes``, in increasing order."""
-    return np.sort(np.argsort(-sizes, kind="stable")[:MOST_ROWS])
+    """Find the positions of the ``MAX_ROWS`` largest ``sizes``, in increasing order."""
+    return np.sort(np.argsort(-sizes, kind="stable")[:MAX_ROWS])

@@ -15,7 +15,7 @@ from hme_cvx.errors import ConvergenceError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 from hme_cvx.solution import Solution
-from hme_cvx.witness.infeasibility import infeasible
+from hme_cvx.witness.infeasibility import infeasible_error
 
 # Extended precision is slow, so it is tried automatically only up to these sizes.
 SMALL_ENTRIES = 200_000  # points × classes × features
@@ -39,7 +39,7 @@ def in_extended_precision(problem: Problem, tol: float, near: Solution | None) -
     if parts is None:
         raise ConvergenceError("the coefficients are too large for doubles; use prove")
     if proof.is_infeasible:
-        error = infeasible(problem, parts, proof.slope)
+        error = infeasible_error(problem, parts, proof.slope)
         error.proof = proof
         raise error from None
     support, direction = None, None

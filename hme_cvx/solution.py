@@ -10,7 +10,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats, Mask, Name, frozen
 from hme_cvx.certificate import Certificate, Proof
-from hme_cvx.display import MOST_COLUMNS, Report, Shown, Table, first_rows, signed
+from hme_cvx.display import MAX_COLUMNS, Report, Shown, Table, first_rows, signed
 from hme_cvx.explanation import Explanation
 from hme_cvx.messages import counted, shortened
 from hme_cvx.problem import Problem
@@ -171,7 +171,7 @@ class Solution(Shown):
         return Explanation(self)
 
     def _report(self) -> Report:
-        problem, shown = self.problem, slice(MOST_COLUMNS)
+        problem, shown = self.problem, slice(MAX_COLUMNS)
         facts = [
             ("method", f"{self.method}, {counted(self.iterations, 'step')}"),
             ("objective", f"{self.objective:.10g}"),
@@ -182,8 +182,8 @@ class Solution(Shown):
         labels = first_rows(problem.classes, problem.groups)
         rows = [(*label, *map(signed, coef[row])) for row, label in labels.items()]
         caption = "λ for each class" + (", and η for each group" if problem.n_groups else "")
-        if problem.n_features > MOST_COLUMNS:
-            caption += f" (the first {MOST_COLUMNS} of {problem.n_features:,} features)"
+        if problem.n_features > MAX_COLUMNS:
+            caption += f" (the first {MAX_COLUMNS} of {problem.n_features:,} features)"
         header = ("", "", *map(shortened, problem.feature_names[shown]))
         listing = Table(rows, header, caption, text_columns=2, left_out=len(coef) - len(rows))
         return Report("Solution", [Table(facts, text_columns=2), listing])

@@ -9,7 +9,7 @@ import numpy as np
 
 import hme_cvx
 from hme_cvx.certificate import checker
-from hme_cvx.certificate.proof import exactly
+from hme_cvx.certificate.proof import exact_problem
 from hme_cvx.problem.densities import as_distributions
 from hme_cvx.problem.exact import fractions
 from hme_cvx.referee import judge, measure
@@ -152,7 +152,7 @@ class Trial:
 def coefficient_errors(truth, adjusted, parts):
     """Exact bounds on V* − Q′, where an adjusted constraint adds to the penalty."""
     problem = truth.problem if adjusted is None else adjusted.problem
-    exact = exactly(problem)
+    exact = exact_problem(problem)
     low, high = (exact.dual(parts.tolist(), way) for way in roundings())
     if low == -np.inf:
         return np.inf, np.inf
@@ -170,7 +170,7 @@ def density_errors(problem, truth, densities):
     """Bounds on the densities' error, and whether they break a constraint by more than TOL."""
     densities = as_distributions(problem, densities)
     is_soft = (problem.widths > 0) & (problem.constraint == "gaussian")
-    exact = exactly(replace(problem, widths=np.where(is_soft, problem.widths, np.inf)))
+    exact = exact_problem(replace(problem, widths=np.where(is_soft, problem.widths, np.inf)))
     masses = fractions(densities).tolist()
     low, high = (exact.primal(masses, way) for way in roundings()[::-1])
     own = np.array(exact.residuals(masses))

@@ -82,7 +82,7 @@ def dual_bounds(problem: Problem, parts: Floats, centred: bool = False) -> Inter
         return _dual(constraints, space, space.means(), parts).bounds
 
 
-def least_slope(problem: Problem, parts: Floats) -> float:
+def slope_lower_bound(problem: Problem, parts: Floats) -> float:
     """Bound from below the asymptotic slope of Q′ along the direction ``parts``.
 
     A positive slope means that Q′ is unbounded, which proves that the problem is infeasible.

@@ -24,7 +24,7 @@ from hme_cvx.problem.fields import as_fields
 Interval = tuple[Decimal, Decimal]
 
 
-def exactly(problem: Problem, points: bool = True) -> checker.Problem:
+def exact_problem(problem: Problem, points: bool = True) -> checker.Problem:
     """Convert a problem to the checker's exact form.
 
     With ``points=False`` the tables over the points are not converted, which is quicker. Only the
@@ -41,13 +41,13 @@ def exactly(problem: Problem, points: bool = True) -> checker.Problem:
     return checker.Problem(fields)
 
 
-def least_penalty(problem: Problem, coef: Exact, residuals: Exact) -> Fraction:
+def penalty_lower_bound(problem: Problem, coef: Exact, residuals: Exact) -> Fraction:
     """Bound from below the penalty of every split of λ between the classes and the groups.
 
     Any feasible ``residuals`` for the classes give such a bound, by weak duality. Infeasible ones
     give the trivial bound 0. Both tables are exact, with shape (n_classes, n_features).
     """
-    exact = exactly(problem, points=False)
+    exact = exact_problem(problem, points=False)
     try:
         cost = exact.cost(residuals.tolist())
     except ValueError:
@@ -99,8 +99,8 @@ class Proof:
         fields : dict
             The proof file's JSON object.
         exact : checker.Problem, optional
-            The result of ``exactly(problem)``, to save converting the problem again. It is trusted
-            to be the same problem.
+            The result of ``exact_problem(problem)``, to save converting the problem again. It is
+            trusted to be the same problem.
 
         Returns
         -------
@@ -113,7 +113,7 @@ class Proof:
             If the fields are malformed, or do not prove what they claim about ``problem``.
         """
         try:
-            found = checker.verify(exact or exactly(problem), fields)
+            found = checker.verify(exact or exact_problem(problem), fields)
         except checker.FAULTS as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(f"the proof is invalid: {cause}") from None
@@ -143,7 +143,7 @@ class Proof:
         It is positive for a proof of infeasibility.
         """
         up = checker.Rounding(self.digits, up=True)
-        return float(exactly(self.problem).slope(self.parts.tolist(), up)) * (1 - 1e-15)
+        return float(exact_problem(self.problem).slope(self.parts.tolist(), up)) * (1 - 1e-15)
 
     @property
     def gap(self) -> Decimal:
@@ -194,7 +194,9 @@ class Proof:
 
         For an infeasible problem, this is a direction along which Q′ grows without bound.
         """
-        return self._decimals(np.array(exactly(self.problem, False).coef(self.parts.tolist())))
+        return self._decimals(
+            np.array(exact_problem(self.problem, False).coef(self.parts.tolist()))
+        )
 
     @property
     def distances(self) -> Floats:

@@ -32,7 +32,7 @@ def add_list(group: argparse._ActionsContainer, option: str, summary: str) -> No
 def add_format_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading files").add_argument
     add("--nodata", metavar="NUMBER", help=f"the code for a missing value, or none ({NODATA:g})")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if numbers leave doubt")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if it is ambiguous")
     add("--encoding", metavar="NAME", help="for files that are not Unicode, such as cp1252")
 
 

@@ -6,7 +6,7 @@ from math import inf
 from pathlib import Path
 
 from hme_cvx.certificate import checker
-from hme_cvx.certificate.proof import exactly
+from hme_cvx.certificate.proof import exact_problem
 from hme_cvx.errors import InputError
 from hme_cvx.referee import read_problem
 
@@ -38,5 +38,5 @@ def run(args: argparse.Namespace) -> int:
         print(
             "note: the lone checker cannot read this problem, so hme-cvx read it", file=sys.stderr
         )
-        exact = exactly(problem)
+        exact = exact_problem(problem)
     return checker.main(args.problem, args.proof, exact)

@@ -14,7 +14,7 @@ from hme_cvx.convex.families import Ellipsoid
 from hme_cvx.convex.symbols import Symbols
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
-from hme_cvx.witness.infeasibility import refuse_if_rising
+from hme_cvx.witness.infeasibility import raise_if_unbounded
 
 
 def refuse_infeasible(problem: Problem) -> None:
@@ -37,4 +37,4 @@ def refuse_infeasible(problem: Problem) -> None:
             for threshold in (1e-6, 0.0):  # first try it with the tiny multipliers set to 0
                 kept = np.where((np.abs(w.value) > threshold) & ~s.dropped, w.value, 0.0)
                 parts = np.split(kept / s.c_rows / s.unit, [problem.n_classes])
-                refuse_if_rising(problem, Direction(*parts))
+                raise_if_unbounded(problem, Direction(*parts))

@@ -13,7 +13,7 @@ from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
 from hme_cvx.modeling.fitted.profiles import profile
 from hme_cvx.plot.canvas import new_figure, plain
 
-_MOST_ROWS = 150
+_MAX_ROWS = 150
 
 
 class _Node(NamedTuple):
@@ -42,7 +42,7 @@ def hierarchy_effects(model: Model | Fitted) -> Figure:
     """
     fitted = as_model(model)
     nodes = _nodes(fitted)
-    shown = nodes[:_MOST_ROWS]
+    shown = nodes[:_MAX_ROWS]
     rows = list(_tree(shown))
     coef = np.array([shown[index].coef for index, _, _ in rows])
     profiles = (profile(fitted, index, coef)[1] for index in range(len(fitted.variables)))

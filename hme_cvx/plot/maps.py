@@ -15,7 +15,7 @@ from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
 from hme_cvx.modeling.fitted.outputs import Output
 from hme_cvx.plot.canvas import new_figure, plain
 
-_MOST_DOTS = 40_000  # more sites than this are averaged over small hexagons
+_MAX_DOTS = 40_000  # more sites than this are averaged over small hexagons
 
 
 def prediction_map(
@@ -77,7 +77,7 @@ def draw_map(points: Floats, axis_names: tuple[str, str], species: str, output: 
     axes = figure.add_subplot()
     colours: dict[str, Any] = {"vmin": 0, "vmax": 1} if output in ("cloglog", "logistic") else {}
     drawn: Any
-    if len(values) > _MOST_DOTS:
+    if len(values) > _MAX_DOTS:
         cells = (max(round(200 * shape), 1), 115)
         drawn = axes.hexbin(east, north, values, gridsize=cells, linewidths=0.2, **colours)
     else:

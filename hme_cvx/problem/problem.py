@@ -22,7 +22,9 @@ from hme_cvx.widths import Rule, Statistics, safe, section6, theorem3
 Constraint = Literal["box", "gaussian", "ball", "ellipsoid"]
 Samples = Mapping[str, Numbers] | Mapping[int, Numbers]
 
-FAR = 100  # a feature is far from zero if its origin is more than this many times its range
+FAR_FROM_ZERO = (
+    100  # a feature is far from zero if its origin is more than this many times its range
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -467,7 +469,7 @@ class Problem(Shown):
         origin = self.features.origin
         if self.records is not None and origin.any():
             ranges = self.features.ranges
-            if (np.abs(origin) > FAR * ranges)[ranges > 0].any():
+            if (np.abs(origin) > FAR_FROM_ZERO * ranges)[ranges > 0].any():
                 return frozen(self.features.sample_moments(self.records)[0])
         return frozen(self.means - origin)
 

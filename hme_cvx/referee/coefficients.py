@@ -11,7 +11,7 @@ import numpy as np
 
 from hme_cvx.arrays import Exact, Floats
 from hme_cvx.certificate import Certificate, checker
-from hme_cvx.certificate.proof import exactly, least_penalty
+from hme_cvx.certificate.proof import exact_problem, penalty_lower_bound
 from hme_cvx.certificate.witness import Candidate
 from hme_cvx.certification import read_coefficients
 from hme_cvx.problem import Problem
@@ -57,7 +57,7 @@ def exact_parts(problem: Problem, candidate: Candidate) -> Exact:
     """
     parts, n_classes = fractions(candidate.parts), problem.n_classes
     if candidate.coef is not None:
-        coef: Exact = np.array(exactly(problem, points=False).coef(parts.tolist()))
+        coef: Exact = np.array(exact_problem(problem, points=False).coef(parts.tolist()))
         is_free = (parts[:n_classes] != 0) | ~constraints.never_binds(problem)[:n_classes]
         parts[:n_classes] += (fractions(candidate.coef) - coef) * is_free
     return parts
@@ -90,7 +90,7 @@ def dual_interval(
     likelihood, coef = own.enclosures.likelihood[1], fractions(own.coef)
     if is_exact:
         space = problem if candidate.support is None else problem.restricted(candidate.support)
-        exact, parts = exactly(space), exact_parts(problem, candidate).tolist()
+        exact, parts = exact_problem(space), exact_parts(problem, candidate).tolist()
         # The checker rounds the loss, which is −Q′, so rounding it up gives the lower end.
         up, down = checker.Rounding(DIGITS, True), checker.Rounding(DIGITS, False)
         exact_high, coef = exact.dual(parts, down), np.array(exact.coef(parts))
@@ -104,7 +104,7 @@ def dual_interval(
     if not likelihood < inf:
         return low, inf
     feasible = infer.dual_residuals(problem, own.coef, optimum.residuals[: problem.n_classes])
-    penalty = max(least_penalty(problem, coef, residuals) for residuals in feasible)
+    penalty = max(penalty_lower_bound(problem, coef, residuals) for residuals in feasible)
     return low, max(high, round_up(Fraction(likelihood) - penalty))
 
 

@@ -22,7 +22,7 @@ from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Status, Verdict
 from hme_cvx.witness import infer
 from hme_cvx.witness.face import face
-from hme_cvx.witness.infeasibility import is_rising
+from hme_cvx.witness.infeasibility import proves_infeasible
 
 
 def judge(
@@ -113,7 +113,7 @@ def _judge_infeasibility_claim(problem: Problem, answer: Submission, tol: float)
     solution of the adjusted problem does not refute the claim, because the problem as given may be
     infeasible through rounding in its data. A small problem is then solved again exactly as given.
     """
-    proved = answer.direction is not None and is_rising(problem, answer.direction)
+    proved = answer.direction is not None and proves_infeasible(problem, answer.direction)
     proved = proved or answer.own_proof(problem) is not None
     summary = "the problem has no solution, as the answer's direction proves"
     if not proved:

@@ -20,7 +20,7 @@ import numpy as np
 from hme_cvx.arrays import Floats, Mask
 from hme_cvx.certificate import Certificate, Proof, check, checker
 from hme_cvx.certificate.ball import GROW
-from hme_cvx.certificate.proof import exactly
+from hme_cvx.certificate.proof import exact_problem
 from hme_cvx.certificate.witness import Candidate, Witness
 from hme_cvx.certification import certify
 from hme_cvx.extended import is_small
@@ -231,7 +231,7 @@ def _exact_objective(problem: Problem, densities: Floats) -> tuple[float, float]
     terms are kept, since they belong to the objective.
     """
     is_gaussian = (problem.widths > 0) & (problem.constraint == "gaussian")
-    exact = exactly(replace(problem, widths=np.where(is_gaussian, problem.widths, inf)))
+    exact = exact_problem(replace(problem, widths=np.where(is_gaussian, problem.widths, inf)))
     masses = fractions(densities).tolist()
     down, up = (checker.Rounding(coefficients.DIGITS, is_up) for is_up in (False, True))
     return round_down(exact.primal(masses, down)), round_up(exact.primal(masses, up))

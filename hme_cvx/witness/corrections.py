@@ -15,10 +15,10 @@ from hme_cvx.certificate.relations import BrokenRelationError, relaxation
 from hme_cvx.certificate.witness import Correction, InvalidWitnessError, Match
 from hme_cvx.errors import InfeasibleError
 from hme_cvx.problem import Problem
-from hme_cvx.problem.problem import FAR
+from hme_cvx.problem.problem import FAR_FROM_ZERO
 from hme_cvx.witness.components import components, without_implied
 from hme_cvx.witness.dependence import Dependence, Entries
-from hme_cvx.witness.infeasibility import infeasible
+from hme_cvx.witness.infeasibility import infeasible_error
 
 MAX_ENTRIES = 5000  # in one correction, whose linear algebra is dense
 
@@ -84,7 +84,7 @@ def nearly_implied(problem: Problem) -> Mask:
     features, held = problem.features, equalities(problem)
     result, needed = np.zeros(held.shape, dtype=bool), without_implied(problem, held)
     # Rounding misleads a solver only in single precision, or in a feature that is far from zero.
-    is_coarse = features.single | (np.abs(features.origin) > FAR * features.ranges)
+    is_coarse = features.single | (np.abs(features.origin) > FAR_FROM_ZERO * features.ranges)
     if not (held & is_coarse).any() and (problem.records is not None or needed.sum() < 2):
         return result
     space = problem.sample_space()
@@ -145,7 +145,9 @@ def _infeasible(
         f". The features obey a linear relation that the means miss by {abs(miss):.1g}. "
         "If that is only rounding, leave out one of those features"
     )
-    return infeasible(problem, multipliers / problem.row_importance[:, None], abs(miss), advice)
+    return infeasible_error(
+        problem, multipliers / problem.row_importance[:, None], abs(miss), advice
+    )
 
 
 def _match(

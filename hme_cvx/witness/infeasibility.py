@@ -1,12 +1,12 @@
 """Find evidence that no densities meet the constraints: a direction along which Q′ is unbounded.
 
-The slope along each direction is bounded by the trusted ``certificate.bounds.least_slope``.
+The slope along each direction is bounded by the trusted ``certificate.bounds.slope_lower_bound``.
 """
 
 import numpy as np
 
 from hme_cvx.arrays import Floats, frozen
-from hme_cvx.certificate.bounds import least_slope
+from hme_cvx.certificate.bounds import slope_lower_bound
 from hme_cvx.errors import InfeasibleError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
@@ -17,20 +17,22 @@ from hme_cvx.witness.hull import Hull
 MAX_TRIES = 50  # the number of out-of-range means to test
 
 
-def refuse_if_rising(problem: Problem, direction: Direction) -> None:
+def raise_if_unbounded(problem: Problem, direction: Direction) -> None:
     """Raise ``InfeasibleError`` if Q′ is proved to grow along ``direction``, beyond rounding."""
     parts = np.concatenate(direction)
-    slope = least_slope(problem, parts)
+    slope = slope_lower_bound(problem, parts)
     if slope > rounding_slope(problem, parts * problem.row_importance[:, None]):
-        raise infeasible(problem, parts, slope)
+        raise infeasible_error(problem, parts, slope)
 
 
-def is_rising(problem: Problem, direction: Direction) -> bool:
+def proves_infeasible(problem: Problem, direction: Direction) -> bool:
     """Tell whether ``direction`` proves that no densities meet the constraints exactly as given."""
-    return least_slope(problem, normalised(problem, direction)) > 0
+    return slope_lower_bound(problem, normalised(problem, direction)) > 0
 
 
-def infeasible(problem: Problem, parts: Floats, slope: float, advice: str = "") -> InfeasibleError:
+def infeasible_error(
+    problem: Problem, parts: Floats, slope: float, advice: str = ""
+) -> InfeasibleError:
     """Build the error that names the constraints which have a non-zero entry in ``parts``."""
     rows, columns = parts.nonzero()
     names = problem.classes + problem.groups
@@ -59,7 +61,7 @@ def refuse_out_of_range(problem: Problem) -> None:
     for row, column in np.argwhere(beyond)[:MAX_TRIES]:
         multipliers = np.zeros(beyond.shape)
         multipliers[row, column] = np.sign(above - below)[row, column] / (ranges[column] or 1.0)
-        refuse_if_rising(problem, as_direction(problem, multipliers))
+        raise_if_unbounded(problem, as_direction(problem, multipliers))
 
 
 def refuse_outside_hull(hull: Hull, minus_slope: Floats) -> None:
@@ -72,4 +74,4 @@ def refuse_outside_hull(hull: Hull, minus_slope: Floats) -> None:
     result = hull.minimise(minus_slope, budget, 1.0, 1.0)
     if result is not None and result.fun < 0:
         solution = np.where(result.x > 1e-12, result.x, 0.0)
-        refuse_if_rising(hull.problem, as_direction(hull.problem, hull.multipliers(solution)))
+        raise_if_unbounded(hull.problem, as_direction(hull.problem, hull.multipliers(solution)))

@@ -70,7 +70,7 @@ def dual_residuals(problem: Problem, coef: Floats, optimal: Floats) -> list[Exac
     """Propose exactly feasible residuals for the classes, to bound λ's least penalty from below.
 
     One comes from the dual solution of the split of λ, and the other from ``optimal``, an estimate
-    of the optimum's residuals. ``certificate.proof.least_penalty`` turns each into a bound.
+    of the optimum's residuals. ``certificate.proof.penalty_lower_bound`` turns each into a bound.
     """
     from hme_cvx.witness.extended.masses import feasible_residuals
 

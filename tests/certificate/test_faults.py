@@ -11,7 +11,7 @@ import pytest
 from hme_cvx import CertificateError, ConvergenceError, Problem, certify, prove, solve
 from hme_cvx.certificate import check, sums
 from hme_cvx.certificate.ball import FUNCTION_UNITS, UNIT, Ball
-from hme_cvx.certificate.bounds import least_slope
+from hme_cvx.certificate.bounds import slope_lower_bound
 from hme_cvx.certificate.constraints import Constraints
 from hme_cvx.certificate.relations import relaxation
 from hme_cvx.certificate.witness import Candidate, Correction, InvalidWitnessError, Match, Witness
@@ -283,7 +283,7 @@ def test_a_direction_with_subnormal_parts_proves_nothing_false():
         problem = Problem.from_means(
             features, [0] * 4, class_widths=0
         )  # met by the uniform density
-        assert least_slope(problem, np.array([[1, x * 5e-324, y * 5e-324, z * 5e-324]])) <= 0
+        assert slope_lower_bound(problem, np.array([[1, x * 5e-324, y * 5e-324, z * 5e-324]])) <= 0
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -10,7 +10,7 @@ from flint import arb, ctx
 
 from hme_cvx.arrays import Exact, Floats, Mask
 from hme_cvx.certificate import checker
-from hme_cvx.certificate.proof import Proof, exactly
+from hme_cvx.certificate.proof import Proof, exact_problem
 from hme_cvx.errors import ConvergenceError, InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
@@ -92,7 +92,7 @@ def find_proof(
     ConvergenceError
         If no proof is found.
     """
-    data, exact = Rational(problem), exactly(problem)
+    data, exact = Rational(problem), exact_problem(problem)
     header = {"format": "hme-cvx-proof", "version": 1, "digits": digits}
 
     def witnesses() -> Iterator[tuple[Any, Exact | None, tuple[Any, ...]]]:
