@@ -27,3 +27,8 @@ def nceas():
 @pytest.fixture(scope="session")
 def maxent_runs():
     return data_folder("maxent-runs")
+
+
+@pytest.fixture(scope="session")
+def real_rasters():
+    return data_folder("rasters")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sysconfig
 import tomllib
@@ -36,10 +37,11 @@ def blocks(text):
             yield Block(language, token.content, start + 1, lines[start].strip() == NEEDS_DATA)
 
 
-def run_page(text, name):
+def run_page(text, name, has_data=False):
     """Run a page's blocks in the current folder."""
     namespace = {"__name__": "__main__"}
     for block in blocks(text):
+        block = block._replace(needs_data=block.needs_data and not has_data)
         place = f"{name}:{block.line}"
         if block.language == "python":
             # Padded, so that a traceback gives the line of the page.
@@ -115,6 +117,14 @@ def test_a_page_runs(page):
     text = page.read_text(encoding="utf-8")
     check_inline_commands(text, str(page))
     run_page(text, str(page))
+
+
+@pytest.mark.filterwarnings("ignore::hme_cvx.modeling.DataWarning")
+def test_the_rattlesnakes_run_on_their_data(real_rasters):
+    for path in real_rasters.iterdir():
+        shutil.copy(path, path.name)
+    run_page((ROOT / "docs" / "rasters.md").read_text(encoding="utf-8"), "rasters.md", True)
+    assert all(Path(name).stat().st_size for name in ("maps.tif", "map.png", "curves.png"))
 
 
 def test_blocks_share_state_and_files_and_skip_what_needs_data():

@@ -11,9 +11,12 @@ import numpy as np
 
 from hme_cvx import plot
 from hme_cvx.modeling.data.covariates import Columns
-from hme_cvx.modeling.data.dataset import Dataset, read_dataset
+from hme_cvx.modeling.data.dataset import Dataset
+from hme_cvx.modeling.data.inputs import Inputs
+from hme_cvx.modeling.data.reading import Design, read_dataset
 from hme_cvx.modeling.data.tables import read_csv
 from hme_cvx.modeling.evaluation.cross_validation import CrossValidation, cross_validate
+from hme_cvx.modeling.evaluation.folds import random_splits
 from hme_cvx.modeling.settings import Settings
 from hme_cvx.plot.canvas import new_figure
 from validation.common import DATA, RESULTS, markdown_table, publish
@@ -43,13 +46,13 @@ COMPARISONS = (
 Results = dict[tuple[str, str], CrossValidation]
 
 
-def read_region(region: str, columns: Columns) -> Dataset:
+def read_region(region: str, columns: Columns, target_group: bool | str = False) -> Dataset:
     """A region's training data, grouped by its ``group`` column."""
     if not NCEAS.is_dir():
         sys.exit(f"{NCEAS} does not exist: see docs/real-data.md, and set HME_CVX_DATA")
     presences, background = (read_csv(NCEAS / f"{region}train_{part}.csv") for part in ("po", "bg"))
-    recorded = presences.column("spid")
-    return read_dataset(presences, recorded, background, columns=columns, hierarchy="group")
+    design = Design(columns, "group", target_group=target_group)
+    return read_dataset(Inputs.of(presences, "spid", background), design)
 
 
 def hierarchies(region: str, study: Dataset) -> dict[str, dict[str, list[str]]]:
@@ -161,7 +164,7 @@ def main(argv: list[str] | None = None) -> int:
                 Settings(features="lq", widths=widths),
                 betas=[beta] if args.quick else BETAS,
                 hierarchies=hierarchies(region, study),
-                seed=args.seed,
+                splits=random_splits(study.records, seed=args.seed),
                 n_jobs=args.jobs,
             )
     folder = None if args.quick else RESULTS

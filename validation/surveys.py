@@ -32,7 +32,7 @@ class Recipe(NamedTuple):
     without: str | None = None
 
 
-TARGET = Settings(target_group=True)
+TARGET = Settings(target_group="group")
 PLAIN, BEST = "background, groups", "**target group, groups**"
 RECIPES = {
     "background, no groups": Recipe(Settings(), grouped=False),
@@ -56,7 +56,8 @@ def survey_aucs(region: str, model: Model) -> np.ndarray:
     return np.array([found[name] for name in model.species])
 
 
-def recipe_aucs(region: str, study: Dataset, recipe: Recipe) -> np.ndarray:
+def recipe_aucs(region: str, recipe: Recipe) -> np.ndarray:
+    study = read_region(region, REGIONS[region], recipe.settings.target_group)
     model, _ = fit(study, recipe.settings, groups=None if recipe.grouped else {})
     return survey_aucs(region, model.without(recipe.without) if recipe.without else model)
 
@@ -80,9 +81,9 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="the defaults alone; no files")
     quick = parser.parse_args(argv).quick
-    studies = {region: read_region(region, columns) for region, columns in REGIONS.items()}
+    studies = {region: read_region(region, REGIONS[region], "group") for region in REGIONS}
     aucs = {
-        name: [recipe_aucs(region, study, RECIPES[name]) for region, study in studies.items()]
+        name: [recipe_aucs(region, RECIPES[name]) for region in REGIONS]
         for name in ([PLAIN, BEST] if quick else RECIPES)
     }
     rare = [study.counts() < RARE for study in studies.values()]

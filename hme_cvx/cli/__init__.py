@@ -4,8 +4,12 @@ Each subcommand is a module here with ``add_arguments(parser)`` and ``run(args) 
 """
 
 import argparse
+import re
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from io import TextIOWrapper
 from types import ModuleType
 
@@ -15,8 +19,8 @@ from hme_cvx.version import __version__
 
 COMMANDS = {
     "demo": "solve the paper's icebird and sunbird three ways",
-    "fit": "fit species to presence and background tables",
-    "predict": "apply a model, or a Java Maxent .lambdas file, to a table of sites",
+    "fit": "fit species to their records, with a background table or rasters",
+    "predict": "apply a model, or a Java Maxent .lambdas file, to sites or rasters",
     "evaluate": "cross-validate widths and hierarchies, or score against a survey",
     "plot": "draw a model's response curves, map or hierarchy",
     "solve": "solve a problem file",
@@ -33,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):  # a narrow code page must not crash on λ or a name
             stream.reconfigure(errors="backslashreplace")
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = _joined(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="hme-cvx", description="Hierarchical maxent, with a proof for every answer."
     )
@@ -48,7 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(words)
     token = ON_COMMAND_LINE.set(True)
     try:
-        return int(args.run(args))
+        with _exit_on_termination():
+            return int(args.run(args))
     except (CertificateError, ConvergenceError) as error:
         return _fail(error, 1)
     except BrokenPipeError:
@@ -59,6 +64,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     finally:
         ON_COMMAND_LINE.reset(token)
+
+
+def _joined(words: Sequence[str]) -> list[str]:
+    """Join a negative number to its option, since argparse takes ``-1e30`` for another option."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+ -[\d.]+[eE][-+]?\d+", f"{joined[-1]} {word}"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+@contextmanager
+def _exit_on_termination() -> Iterator[None]:
+    """Make SIGTERM unwind the command, so that it removes its drafts."""
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            restore.callback(signal.signal, signal.SIGTERM, before)
+        yield
 
 
 def _command(name: str) -> ModuleType:

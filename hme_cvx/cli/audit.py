@@ -4,9 +4,9 @@ import argparse
 from dataclasses import asdict
 
 from hme_cvx.cli.terminal import progress
+from hme_cvx.json_text import to_json
 from hme_cvx.messages import counted, printable
 from hme_cvx.modeling.data.tables import CsvFormat
-from hme_cvx.referee.files.writing import to_json
 from hme_cvx.referee.java import Audit, audit
 from hme_cvx.referee.java.options import Options
 from hme_cvx.referee.reference import DEFAULT_TOL

@@ -4,9 +4,9 @@ import argparse
 
 from hme_cvx.cli.terminal import progress
 from hme_cvx.errors import InputError
+from hme_cvx.json_text import to_json
 from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee import judge, read_answer, read_problem
-from hme_cvx.referee.files.writing import to_json
 from hme_cvx.referee.reference import DEFAULT_TOL
 
 

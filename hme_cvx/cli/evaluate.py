@@ -11,9 +11,10 @@ from hme_cvx.messages import counted, quoted
 from hme_cvx.modeling.data.tables import read_csv
 from hme_cvx.modeling.data.tables.csv_writer import write_csv
 from hme_cvx.modeling.evaluation.cross_validation import HEADER, CrossValidation, cross_validate
+from hme_cvx.modeling.evaluation.folds import block_splits, column_splits, random_splits
 from hme_cvx.modeling.evaluation.survey import SurveyScore, score_survey
 from hme_cvx.modeling.fitted.prediction import Tally
-from hme_cvx.output import check_outputs
+from hme_cvx.output import check_outputs, write_together
 
 _FOR_SURVEYS = {"survey", "clamp", "without"}
 _FOR_BOTH = {"first", "second", "out", "nodata", "decimal", "encoding"}
@@ -22,11 +23,17 @@ _FOR_BOTH = {"first", "second", "out", "nodata", "decimal", "encoding"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = (
         "%(prog)s PRESENCES BACKGROUND [options]\n"
+        "       %(prog)s PRESENCES --rasters FILE [FILE ...] [options]\n"
         "       %(prog)s MODEL SITES --survey FILE [options]"
     )
     add = parser.add_argument
     add("first", metavar="PRESENCES | MODEL", help="the records, or a model to score")
-    add("second", metavar="BACKGROUND | SITES", help="the background, or the surveyed sites")
+    add(
+        "second",
+        nargs="?",
+        metavar="BACKGROUND | SITES",
+        help="the background, or the surveyed sites",
+    )
     add("--out", metavar="FILE", help="write every species' scores as CSV")
     add("--survey", metavar="FILE", help="a 0/1 column for each species, a row for each of SITES")
     folds = parser.add_argument_group("cross-validation")
@@ -38,7 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="values of beta (six around the default)",
     )
     folds.add_argument("--folds", type=int, default=5, metavar="N", help="(%(default)s)")
-    folds.add_argument("--seed", type=int, default=0, metavar="N", help="of the folds (0)")
+    spatial = folds.add_mutually_exclusive_group().add_argument
+    spatial("--blocks", type=float, metavar="SIZE", help="hold out squares, in coordinate units")
+    spatial("--fold-column", metavar="COLUMN", help="the column that holds each record's fold")
     folds.add_argument("--jobs", type=int, metavar="N", help="folds at once; -1 for every core")
     folds.add_argument("--plot", metavar="FILE", help="draw the curves")
     shared.add_dataset_arguments(parser)
@@ -51,7 +60,7 @@ def numbers(text: str) -> list[float]:
 
 def run(args: argparse.Namespace) -> int:
     _refuse_other_modes_options(args)
-    inputs = [args.first, args.second, args.groups, args.importance, args.survey]
+    inputs = [args.first, args.second, args.survey, *shared.input_files(args)]
     check_outputs([args.out, args.plot], inputs)
     if args.survey:
         _score_survey(args)
@@ -69,11 +78,15 @@ def _refuse_other_modes_options(args: argparse.Namespace) -> None:
         if given and (name in _FOR_SURVEYS) != bool(args.survey):
             mode = "without" if args.survey else "with"
             raise InputError(f"--{name.replace('_', '-')} applies only {mode} --survey")
+    if args.fold_column is not None and args.folds != parser.get_default("folds"):
+        raise InputError("--folds does not apply with --fold-column, which sets their number")
     if not args.survey and args.first.lower().endswith((".json", ".lambdas")):
         raise InputError("to score a model, give the presences and absences with --survey FILE")
 
 
 def _score_survey(args: argparse.Namespace) -> None:
+    if args.second is None:
+        raise InputError("--survey needs SITES, a table of the covariates at the surveyed sites")
     predictor, tally = shared.read_predictor(args.first, args.without), Tally()
     form = shared.csv_format(args, predictor)
     sites = read_csv(args.second, [variable.name for variable in predictor.variables], form)
@@ -91,8 +104,8 @@ def _score_survey(args: argparse.Namespace) -> None:
     if args.out:
         write_csv(args.out, SurveyScore._fields, scores)
     print_table(
-        ["species", "presences", "absences", "AUC"],
-        ([*score[:3], "" if np.isnan(score.auc) else f"{score.auc:.4f}"] for score in scores),
+        ["species", "presences", "absences", "AUC", "Boyce"],
+        ([*score[:3], *map(_shown, score[3:])] for score in scores),
     )
     shared.say("")
     shared.say(f"mean AUC {np.mean(areas):.4f} over {counted(len(areas), 'species')}")
@@ -103,47 +116,63 @@ def _cross_validate(args: argparse.Namespace) -> None:
         from hme_cvx import plot  # matplotlib is slow to import
 
         plot.canvas.check_picture_path(args.plot)
-    with progress("reading the tables"):
-        dataset, settings = shared.read_dataset_files(args, args.first, args.second)
-    shared.report(dataset.notes)
+    dataset, settings = shared.read_dataset_files(args, args.first, args.second)
+    if args.fold_column is not None:
+        splits = column_splits(dataset.records)
+    else:
+        make = random_splits if args.blocks is None else block_splits
+        splits = make(dataset.records, args.folds, args.seed)
     with progress("fitting") as show:
         scores = cross_validate(
             dataset,
             settings,
             betas=args.betas,
-            n_folds=args.folds,
-            seed=args.seed,
+            splits=splits,
             n_jobs=args.jobs,
             progress=lambda done, total: show(f"{done} of {total} folds done"),
         )
-    if args.out:
-        write_csv(args.out, HEADER, scores.rows())
-    if args.plot:
-        plot.save(plot.cross_validation_curves(scores), args.plot)
+    write_together(
+        [
+            (args.out, lambda path: write_csv(path, HEADER, scores.rows())),
+            (args.plot, lambda path: plot.save(plot.cross_validation_curves(scores), path)),
+        ]
+    )
     _describe(scores)
 
 
+def _shown(score: float) -> str:
+    return "" if np.isnan(score) else f"{score:.4f}"
+
+
 def _describe(scores: CrossValidation) -> None:
-    likelihood, area, improved = scores.mean(), scores.mean("auc"), scores.n_improved()
-    n_scored = int((scores.n_records > 1).sum())
+    likelihood, improved = scores.mean(), scores.n_improved()
+    tables = likelihood, scores.standard_error(), scores.mean("auc"), scores.mean("boyce")
+    n_scored = int(scores.n_held_out.any(axis=0).sum())
     print_table(
-        ["hierarchy", "beta", "log-likelihood", "AUC", "species better than with none"],
+        [
+            "hierarchy",
+            "beta",
+            "log-likelihood",
+            "±",
+            "AUC",
+            "Boyce",
+            "species better than with none",
+        ],
         (
             [
                 scores.hierarchies[row],
                 f"{scores.betas[column]:g}",
-                f"{likelihood[row, column]:.4f}",
-                f"{area[row, column]:.4f}",
+                *(_shown(table.item(row, column)) for table in tables),
                 f"{improved[row, column]} of {n_scored}" if row else "",
             ]
-            for row, column in np.ndindex(area.shape)
+            for row, column in np.ndindex(likelihood.shape)
         ),
     )
     best = int(likelihood.max(axis=1).argmax())
     shared.say("")
     shared.say("means over species; log-likelihood is in nats a record above the uniform density's")
     if n_single := len(scores.species) - n_scored:
-        shared.say(f"{counted(n_single, 'species')} with one record trained but went unscored")
+        shared.say(f"{counted(n_single, 'species')} went unscored, having records in only one fold")
     shared.say(f"best: hierarchy {scores.hierarchies[best]}, beta {scores.best_beta(best):g}")
     if len(scores.betas) > 1 and scores.best_beta(best) in scores.betas[[0, -1]]:
         shared.say("that beta is at an end of those tried; a better one may lie beyond (--betas)")

@@ -3,18 +3,22 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from hme_cvx.cli.terminal import progress
 from hme_cvx.errors import InputError
 from hme_cvx.messages import printable
-from hme_cvx.modeling.data.covariates import Columns, coordinates
-from hme_cvx.modeling.data.dataset import Dataset, read_dataset
+from hme_cvx.modeling.data.covariates import Columns, is_swd
+from hme_cvx.modeling.data.dataset import Dataset
 from hme_cvx.modeling.data.groups import ALL_SPECIES
 from hme_cvx.modeling.data.importance import IMPORTANCE_RULES, read_importance
-from hme_cvx.modeling.data.tables import NODATA, CsvFormat, Table, read_csv
+from hme_cvx.modeling.data.inputs import Inputs
+from hme_cvx.modeling.data.rasters import Rasters
+from hme_cvx.modeling.data.reading import Design, read_dataset
+from hme_cvx.modeling.data.tables import NODATA, CsvFormat, read_csv
 from hme_cvx.modeling.features.candidates import LETTERS
 from hme_cvx.modeling.fitted.model import Model, load
-from hme_cvx.modeling.fitted.outputs import OUTPUTS, Output
+from hme_cvx.modeling.fitted.outputs import OUTPUTS, Quantity
 from hme_cvx.modeling.fitted.prediction import Predictor
 from hme_cvx.modeling.settings import DEFAULT_BETA, Settings
 
@@ -54,8 +58,28 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
     add_list(columns, "--ignore", "columns to leave out")
     add_list(columns, "--covariates", "fit exactly these; by default all but ids, flags and x, y")
     add_list(columns, "--categorical", "columns of category codes")
+    add_list(columns, "--coordinates", "the columns of x and y, if they have unusual names")
     columns.add_argument(
         "--one-per-site", action="store_true", help="keep one record of a species at each site"
+    )
+
+    add = parser.add_argument_group("rasters").add_argument
+    add(
+        "--rasters",
+        nargs="+",
+        metavar="FILE",
+        help="GeoTIFF or ASCII grids, in place of BACKGROUND",
+    )
+    add("--crs", metavar="NAME", help="the records' system, such as EPSG:4326, if not the rasters'")
+    add(
+        "--background-size",
+        type=int,
+        default=Rasters.n_background,
+        metavar="N",
+        help="cells to draw (%(default)s)",
+    )
+    add(
+        "--seed", type=int, default=0, metavar="N", help="of the background, folds and shuffles (0)"
     )
 
     groups = parser.add_argument_group("groups").add_mutually_exclusive_group()
@@ -66,8 +90,11 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
     bias = parser.add_argument_group("sampling bias").add_mutually_exclusive_group()
     bias.add_argument(
         "--target-group",
-        action="store_true",
-        help="each species' sample space is the sites where its group was recorded",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="COLUMN",
+        help="use as background the recorded sites of a column's groups, or of all",
     )
     bias.add_argument("--weights", metavar="COLUMN", help="the sampling effort at each site")
 
@@ -91,21 +118,62 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
     add_format_arguments(parser)
 
 
+def input_files(args: argparse.Namespace) -> list[str | None]:
+    """List the files that the options of ``add_dataset_arguments`` name."""
+    return [args.groups, args.importance, *(args.rasters or ())]
+
+
 def read_dataset_files(
-    args: argparse.Namespace, presence_file: str, background_file: str, beta: float | None = None
+    args: argparse.Namespace,
+    presence_file: str,
+    background_file: str | None,
+    beta: float | None = None,
 ) -> tuple[Dataset, Settings]:
-    form = csv_format(args)
-    column = args.species or "species"
-    presences = read_csv(presence_file, [column], form)
-    if args.species is None and column not in presences and _is_swd(presences):
-        column = presences.names[0]
-    presences.require([column], "Name the species column with --species")
+    """Read and check all that a fit needs, and report how the columns were taken."""
+    if (background_file is None) == (args.rasters is None):
+        raise InputError("give either a BACKGROUND table or --rasters")
+    if args.rasters is None and (args.crs or args.background_size != Rasters.n_background):
+        raise InputError("--crs and --background-size apply only with --rasters")
+    form, column = csv_format(args), args.species or "species"
+    with progress("reading") as show:
+        presences, background = read_csv(presence_file, [column, *args.coordinates], form), None
+        if background_file is not None:
+            background = read_csv(background_file, list(filter(None, presences.names)), form)
+            if args.species is None and column not in presences and is_swd(presences, background):
+                column = presences.names[0]
+        presences.require([column], "Name the species column with --species")
+        design = _design(args, column, lambda share: show(f"reading the rasters: {share:.0%}"))
+        dataset = read_dataset(Inputs.of(presences, column, background), design)
+    report(dataset.notes)
+    covariates = [name + " (categorical)" * bool(labels) for name, labels in dataset.variables]
+    say(f"species column: {column}")
+    say(f"coordinates: {', '.join(dataset.coordinates) or 'none'}")
+    say(f"covariates: {', '.join(covariates)}")
+    say("")
+    return dataset, _settings(args, column, beta)
+
+
+def _design(args: argparse.Namespace, column: str, show: Callable[[float], None]) -> Design:
+    hierarchy = args.group or (ALL_SPECIES if args.pool else None)
+    roles = args.covariates, args.ignore, args.categorical, args.coordinates, args.weights
+    return Design(
+        Columns(*roles, folds=getattr(args, "fold_column", None)),
+        read_csv(args.groups, [column, "species"], csv_format(args)) if args.groups else hierarchy,
+        target_group=args.target_group,
+        one_per_site=args.one_per_site,
+        blocks=getattr(args, "blocks", None),
+        rasters=args.rasters
+        and Rasters(args.rasters, args.crs, args.background_size, args.seed, show),
+    )
+
+
+def _settings(args: argparse.Namespace, column: str, beta: float | None) -> Settings:
     importance = args.importance
     if importance not in IMPORTANCE_RULES:
         if not os.path.exists(importance):
             raise InputError(f"--importance must be empirical, equal or a file: {importance!r}")
-        importance = read_importance(read_csv(importance, ["importance"], form), column)
-    settings = Settings(
+        importance = read_importance(read_csv(importance, ["importance"], csv_format(args)), column)
+    return Settings(
         features=args.features,
         beta=beta,
         widths=args.widths,
@@ -115,28 +183,12 @@ def read_dataset_files(
         tol=args.tol,
         max_iter=args.max_iter,
     )
-    hierarchy = args.group or (ALL_SPECIES if args.pool else None)
-    dataset = read_dataset(
-        presences,
-        presences.column(column),
-        read_csv(background_file, list(filter(None, presences.names)), form),
-        columns=Columns(args.covariates, args.ignore, args.categorical),
-        hierarchy=read_csv(args.groups, [column, "species"], form) if args.groups else hierarchy,
-        effort=args.weights,
-        one_per_site=args.one_per_site,
-    )
-    return dataset, settings
-
-
-def _is_swd(table: Table) -> bool:
-    """Whether the columns are a label and two coordinates, then the rest."""
-    return len(table.names) > 3 and set(table.names[1:3]) <= set(coordinates(table))
 
 
 def add_prediction_arguments(parser: argparse.ArgumentParser, *, with_output: bool) -> None:
     add = parser.add_argument_group("prediction").add_argument
     if with_output:
-        add("--output", choices=OUTPUTS, help="the scale (cloglog)")
+        add("--output", choices=[*OUTPUTS, "mess"], help="the scale (cloglog), or similarity")
     add(
         "--clamp",
         action=argparse.BooleanOptionalAction,
@@ -145,10 +197,12 @@ def add_prediction_arguments(parser: argparse.ArgumentParser, *, with_output: bo
     add("--without", metavar="GROUP", help="leave out this group's effect, such as all")
 
 
-def prediction_choices(args: argparse.Namespace, predictor: Predictor) -> tuple[Output, bool]:
+def prediction_choices(args: argparse.Namespace, predictor: Predictor) -> tuple[Quantity, bool]:
     """The output scale and clamping: as asked, else as the model was saved."""
     saved = predictor if isinstance(predictor, Model) else Model  # the class holds the defaults
-    output: Output = getattr(args, "output", None) or saved.output
+    if saved is Model and getattr(args, "output", None) == "mess":
+        raise InputError("--output mess needs the training sites, which a .lambdas file lacks")
+    output: Quantity = getattr(args, "output", None) or saved.output
     return output, saved.clamp if args.clamp is None else args.clamp
 
 

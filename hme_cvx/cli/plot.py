@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from hme_cvx.cli import model_options as shared
 from hme_cvx.errors import InputError
 from hme_cvx.messages import quoted
+from hme_cvx.modeling.data.tables import read_csv
 from hme_cvx.modeling.fitted.model import load
-from hme_cvx.modeling.fitted.prediction import Tally, predict_table, read_sites
+from hme_cvx.modeling.fitted.prediction import Tally, read_sites
 from hme_cvx.output import check_outputs
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     pictures = parser.add_subparsers(dest="picture", metavar="PICTURE", required=True)
     response = pictures.add_parser("response", help="a species' curves beside its groups'")
-    map_ = pictures.add_parser("map", help="a species' predictions at sites with coordinates")
+    map_ = pictures.add_parser("map", help="a species' predictions at sites, or over rasters")
     hierarchy = pictures.add_parser("hierarchy", help="the tree, with the size of each effect")
     for one in (response, map_, hierarchy):
         one.add_argument("model", metavar="MODEL")
@@ -29,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for one in (response, map_):
         one.add_argument("--species", metavar="NAME", help="needed if the model has several")
     shared.add_list(response, "--variables", "the covariates to draw; all by default")
-    map_.add_argument("sites", metavar="SITES")
+    map_.add_argument("sites", nargs="?", metavar="SITES")
+    map_.add_argument("--rasters", nargs="+", metavar="FILE", help="grids, in place of SITES")
+    map_.add_argument("--records", metavar="FILE", help="a table of records to mark on the map")
     for axis in "xy":
         map_.add_argument(f"--{axis}", metavar="COLUMN", help="if it has an unusual name")
     shared.add_prediction_arguments(map_, with_output=True)
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from hme_cvx import plot  # matplotlib is slow to import, and help needs none
 
-    check_outputs([args.out], [args.model, getattr(args, "sites", None)])
+    check_outputs([args.out], [args.model, *map(vars(args).get, ("sites", "records"))])
     plot.canvas.check_picture_path(args.out)
     if args.picture == "map":
         figure = _map(args)
@@ -62,15 +63,18 @@ def _species(args: argparse.Namespace, known: tuple[str, ...]) -> str:
 
 
 def _map(args: argparse.Namespace) -> Figure:
-    from hme_cvx.plot.maps import draw_map, map_axes
+    from hme_cvx.plot.maps import Request, mark_records, raster_map, site_map
 
+    if (args.sites is None) == (args.rasters is None):
+        raise InputError("give either SITES or --rasters")
     predictor = shared.read_predictor(args.model, args.without)
-    output, clamp = shared.prediction_choices(args, predictor)
-    species, tally, points = _species(args, predictor.species), Tally(), []
-    for sites in read_sites(args.sites, predictor, shared.csv_format(args, predictor)):
-        axis_names = map_axes(sites, args.x, args.y)
-        predictions = predict_table(predictor, sites, output, clamp, tally)
-        values = predictions[:, predictor.species.index(species)]
-        points.append(np.array([*map(sites.numbers, axis_names), values]))
-    shared.report(tally.notes())
-    return draw_map(np.hstack(points), axis_names, species, output)
+    species, form = _species(args, predictor.species), shared.csv_format(args, predictor)
+    request = Request(predictor, species, *shared.prediction_choices(args, predictor), Tally())
+    if args.rasters:
+        figure = raster_map(request, args.rasters, form.nodata)
+    else:
+        figure = site_map(request, read_sites(args.sites, predictor, form), args.x, args.y)
+    if args.records:
+        mark_records(figure, read_csv(args.records, ["species"], form), species, args.x, args.y)
+    shared.report(request.tally.notes())
+    return figure

@@ -3,9 +3,9 @@
 import argparse
 
 from hme_cvx.cli.terminal import print_table, progress
+from hme_cvx.json_text import to_json
 from hme_cvx.messages import printable
 from hme_cvx.referee import schema, suite
-from hme_cvx.referee.files.writing import to_json
 from hme_cvx.referee.reference import DEFAULT_TOL
 
 

@@ -2,32 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
+from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils.validation import check_is_fitted
 
-from hme_cvx.arrays import Floats, Seed
+from hme_cvx.arrays import Floats, Indices, Name, Seed
 from hme_cvx.errors import InputError
+from hme_cvx.frames import pandas_frame
 from hme_cvx.messages import warn
 from hme_cvx.modeling import fitting
-from hme_cvx.modeling.data.arguments import ColumnsLike, Inputs, column_names
+from hme_cvx.modeling.data.arguments import ColumnsLike, column_names, read_inputs, species_array
 from hme_cvx.modeling.data.covariates import Columns
-from hme_cvx.modeling.data.dataset import Dataset, read_dataset
+from hme_cvx.modeling.data.dataset import Dataset, Records
 from hme_cvx.modeling.data.groups import HierarchyLike
 from hme_cvx.modeling.data.importance import ImportanceLike
-from hme_cvx.modeling.data.tables import NODATA, TableLike
+from hme_cvx.modeling.data.inputs import Inputs
+from hme_cvx.modeling.data.rasters import RasterPaths, Rasters
+from hme_cvx.modeling.data.reading import Design, prepared, read_dataset, with_background
+from hme_cvx.modeling.data.tables import NODATA, Table, TableLike
+from hme_cvx.modeling.evaluation import training
 from hme_cvx.modeling.evaluation.cross_validation import checked_metric, cross_validate
-from hme_cvx.modeling.evaluation.metrics import score_new_records
+from hme_cvx.modeling.evaluation.folds import (
+    Split,
+    block_splits,
+    column_splits,
+    random_splits,
+    separated,
+)
+from hme_cvx.modeling.evaluation.held_out import score_new_records
 from hme_cvx.modeling.fitted.model import Model
-from hme_cvx.modeling.fitted.outputs import Output, checked_output
-from hme_cvx.modeling.settings import Settings, checked_switch
+from hme_cvx.modeling.fitted.outputs import Output, Quantity, checked_output
+from hme_cvx.modeling.settings import Settings
 from hme_cvx.output import FilePath
-from hme_cvx.problem.checks import numbers
+from hme_cvx.problem.checks import checked_switch
 from hme_cvx.widths import Rule
 
 if TYPE_CHECKING:
@@ -37,6 +50,9 @@ if TYPE_CHECKING:
 class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
     """The methods of both estimators, which differ only in how they choose β0."""
 
+    # With metadata routing on, a pipeline always passes this, and fails unless it is declared.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
+
     def fit(
         self,
         X: TableLike,
@@ -44,6 +60,7 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         *,
         background: TableLike | None = None,
         background_weights: ArrayLike | None = None,
+        rasters: RasterPaths | None = None,
     ) -> Self:
         """Fit all species together, and certify the fit.
 
@@ -58,6 +75,9 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
             whose species is missing.
         background_weights : array of shape (n_sites,), optional
             The sampling effort at each background site.
+        rasters : path or list of paths, optional
+            GeoTIFF files or ASCII grids whose bands are the covariates. ``X`` then needs only
+            coordinates, and the background is drawn from the cells.
 
         Returns
         -------
@@ -74,24 +94,20 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         given = self.get_params(deep=False)
         settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
         output, clamp = checked_output(self.output), checked_switch("clamp", self.clamp)
-        inputs = Inputs.read(X, y, background, self.nodata)
-        roles = ("covariates", "ignore", "categorical")
-        dataset = read_dataset(
-            inputs.presences,
-            inputs.recorded,
-            inputs.require_background(),
-            columns=Columns(*(column_names(name, given[name], inputs.presences) for name in roles)),
-            hierarchy=self.hierarchy,
-            alternatives=self._alternatives(),
-            effort=self._effort(inputs, background_weights),
-            one_per_site=checked_switch("one_per_site", self.one_per_site),
-        )
+        inputs = self._inputs(X, y, background, background_weights)
+        design = self._design(inputs.presences, rasters)
+        dataset = read_dataset(inputs, design)
         warn(dataset.notes)
-        settings = self._tuned(dataset, settings)
+        settings = self._tuned(dataset, settings, X, inputs)
         model, self.solution_ = fitting.fit(dataset, settings)
         self.model_ = replace(model, output=output, clamp=clamp, nodata=self.nodata)
-        self._dataset = dataset.with_seen_categories(settings.target_group)
-        self.species_ = self.classes_ = inputs.as_given(dataset.species)
+        self._dataset, self._columns, self._rasters = (
+            dataset.with_seen_categories(),
+            design.columns,
+            design.rasters,
+        )
+        self.species_ = self.classes_ = species_array(inputs.recorded, dataset.species)
+        self.covariates_ = [variable.name for variable in dataset.variables]
         self.coef_, self.class_coef_ = model.coef, model.class_coef
         self.groups_, self.group_coef_ = dataset.grouping.groups, model.group_coef
         self.certificate_, self.n_iter_ = self.solution_.certificate, self.solution_.iterations
@@ -103,24 +119,35 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
             del self.feature_names_in_
         return self
 
-    def _effort(self, inputs: Inputs, background_weights: ArrayLike | None) -> str | Floats | None:
-        """Read the sampling effort, as a column's name or a number for each background row."""
-        if self.weights is not None:
-            if background_weights is not None or not isinstance(self.weights, str | int):
-                raise InputError(
-                    "weights names a column; or else give the numbers to fit as background_weights"
-                )
-            return column_names("weights", self.weights, inputs.presences)[0]
-        if background_weights is None:
-            return None
-        shape = (len(inputs.require_background()),)
-        return numbers("background_weights", background_weights, shape, nonnegative=True)
+    def _inputs(
+        self,
+        X: TableLike,
+        y: str | ArrayLike,
+        background: TableLike | None,
+        effort: ArrayLike | None,
+    ) -> Inputs:
+        if self.weights is not None and (effort is not None or not isinstance(self.weights, Name)):
+            raise InputError(
+                "weights names a column; or else give the numbers to fit as background_weights"
+            )
+        return read_inputs(X, y, background, effort, self.nodata)
 
-    def _alternatives(self) -> dict[str, HierarchyLike]:
-        """Name the hierarchies to compare with the one that is fitted."""
-        return {}
+    def _design(self, table: Table, paths: RasterPaths | None) -> Design:
+        roles = ("covariates", "ignore", "categorical", "coordinates", "weights")
+        *lists, effort = (column_names(role, getattr(self, role), table) for role in roles)
+        return Design(
+            Columns(*lists, effort=next(iter(effort), None)),  # type: ignore[arg-type,misc]
+            self.hierarchy,
+            target_group=self.target_group,
+            one_per_site=checked_switch("one_per_site", self.one_per_site),
+            rasters=None
+            if paths is None
+            else Rasters(paths, self.crs, self.n_background, self.random_state),
+        )
 
-    def _tuned(self, dataset: Dataset, settings: Settings) -> Settings:
+    def _tuned(
+        self, dataset: Dataset, settings: Settings, X: TableLike, inputs: Inputs
+    ) -> Settings:
         return settings
 
     def _model(self) -> Model:
@@ -135,7 +162,7 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         self,
         X: TableLike,
         *,
-        output: Output | None = None,
+        output: Quantity | None = None,
         clamp: bool | None = None,
         without: str | None = None,
     ) -> Floats:
@@ -146,8 +173,9 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         X : data frame, array of shape (n_sites, n_columns) or path
             The covariates at each site. Named columns are matched by name, and an array's by
             position.
-        output : {"cloglog", "logistic", "raw", "log"}, optional
-            The scale of the predictions; by default the one chosen in training.
+        output : {"cloglog", "logistic", "raw", "log", "mess"}, optional
+            The scale of the predictions; by default the one chosen in training. ``"mess"`` gives
+            one column, with the similarity of each site to the training sites.
         clamp : bool, optional
             Whether to hold each variable within its training range; by default as chosen in
             training.
@@ -200,21 +228,84 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         InputError
             If a species was not in training.
         """
-        model = self._model()
-        inputs = Inputs.read(X, y, background, self.nodata)
-        dataset = self._dataset
+        model, dataset = self._model(), self._dataset
+        inputs = self._inputs(X, y, background, background_weights)
         if background is not None:
-            effort = self._effort(inputs, background_weights)
-            if effort is None and dataset.effort is not None:
+            inputs = replace(inputs, background=model.table_of(inputs.require_background()))
+            if self.weights is None is inputs.effort and dataset.background.effort is not None:
                 raise InputError(
                     "the fit had background_weights, so this background needs them too"
                 )
-            dataset = dataset.with_background(model.table_of(inputs.require_background()), effort)
-        elif background_weights is not None:
-            raise InputError("background_weights needs the background that they belong to")
-        return score_new_records(
-            model, dataset, model.table_of(inputs.presences), inputs.recorded.labels
+            dataset = with_background(dataset, inputs, self._columns)
+        inputs = replace(inputs, presences=model.table_of(inputs.presences), background=None)
+        columns = replace(self._columns, covariates=self.covariates_)
+        inputs, _ = prepared(inputs, Design(columns, self.hierarchy, rasters=self._rasters))
+        return score_new_records(model, dataset, inputs.presences, inputs.recorded.labels)
+
+    def predict_rasters(
+        self,
+        rasters: RasterPaths,
+        out: FilePath,
+        *,
+        output: Quantity | None = None,
+        clamp: bool | None = None,
+        without: str | None = None,
+        progress: Callable[[float], object] | None = None,
+    ) -> None:
+        """Predict over rasters, and write a GeoTIFF with a band for each species.
+
+        The work is done a window at a time, so memory does not grow with the number of cells.
+
+        Parameters
+        ----------
+        rasters : path or list of paths
+            GeoTIFF files or ASCII grids on one grid, with a band for each covariate.
+        out : str or path
+            The file to write. Each band is described by its species' name, and has NaN for no data.
+        output, clamp, without : optional
+            As for ``predict``.
+        progress : callable, optional
+            Called after each window with the share of the work that is done.
+
+        Raises
+        ------
+        InputError
+            If the rasters do not align, or if they lack a covariate.
+        """
+        self._model().predict_rasters(
+            rasters, out, output=output, clamp=clamp, without=without, progress=progress
         )
+
+    def thresholds(self) -> pd.DataFrame:
+        """Find the usual thresholds, each of which turns predictions into presence and absence.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each ``species`` and ``rule``. A site is suitable if its prediction is at
+            least ``threshold``. ``omission`` is the share of the training records below it, and
+            ``area`` is the share of the sample space at or above it.
+        """
+        return pandas_frame(training.thresholds(self._model(), self._dataset))
+
+    def permutation_importance(self, n_repeats: int = 5) -> pd.DataFrame:
+        """Measure how much each species' model relies on each covariate, as Maxent does.
+
+        Parameters
+        ----------
+        n_repeats : int, default 5
+            How many times each covariate is shuffled over the sample space.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each species, and a column for each covariate. The entries are the falls in
+            training AUC, scaled so that each row sums to 100.
+        """
+        shares = training.permutation_importance(
+            self._model(), self._dataset, n_repeats, self.random_state
+        )
+        return pandas_frame(shares, self.species_, self.covariates_)
 
     def coefficients(self) -> pd.DataFrame:
         """Tabulate each group's effect, each species' own effect and each species' total.
@@ -283,9 +374,10 @@ class HierarchicalMaxent(MaxentEstimator):
     importance : {"empirical", "equal"}, mapping or data frame, default "empirical"
         Each species' importance in the objective. A mapping gives each species a positive number,
         and a data frame has the columns ``species`` and ``importance``.
-    target_group : bool, default False
-        Whether each species' sample space is the sites where its group was recorded, in place of
-        the background.
+    target_group : str or bool, default False
+        Replace the background by the sites where a species' target group was recorded. Give
+        ``"all"`` for all species, or the column that says which species were surveyed together.
+        True means ``"all"``, and is refused if ``hierarchy`` has smaller groups.
     weights : str or int, optional
         The column that holds each site's sampling effort.
     covariates : list of str or int, optional
@@ -294,6 +386,14 @@ class HierarchicalMaxent(MaxentEstimator):
         Columns to leave out.
     categorical : list of str or int, optional
         Columns of category codes. Columns of words need not be listed.
+    coordinates : pair of str or int, optional
+        The columns of x and y. Columns with the usual names are found without it.
+    crs : str, optional
+        The records' coordinate system, such as ``"EPSG:4326"``, if it is not the rasters'.
+    n_background : int, default 10000
+        How many cells of the rasters are drawn as the background.
+    random_state : int, default 0
+        The seed of that draw, and of ``permutation_importance``.
     one_per_site : bool, default False
         Whether to keep only one of a species' records at each site.
     nodata : float or None, default -9999
@@ -311,6 +411,8 @@ class HierarchicalMaxent(MaxentEstimator):
     ----------
     species_, classes_ : ndarray of shape (n_species,)
         The species, sorted.
+    covariates_ : list of str
+        The columns or bands that were fitted.
     coef_ : ndarray of shape (n_species, n_features)
         λ, for features that are scaled to [0, 1].
     class_coef_ : ndarray of shape (n_species, n_features)
@@ -352,11 +454,15 @@ class HierarchicalMaxent(MaxentEstimator):
         widths: str | Rule | None = None,
         n_knots: int = 10,
         importance: ImportanceLike = "empirical",
-        target_group: bool = False,
+        target_group: bool | str = False,
         weights: str | int | None = None,
         covariates: ColumnsLike = None,
         ignore: ColumnsLike = None,
         categorical: ColumnsLike = None,
+        coordinates: ColumnsLike = None,
+        crs: str | None = None,
+        n_background: int = 10_000,
+        random_state: Seed = 0,
         one_per_site: bool = False,
         nodata: float | None = NODATA,
         output: Output = "cloglog",
@@ -388,17 +494,23 @@ class HierarchicalMaxentCV(MaxentEstimator):
         is.
     hierarchies : mapping, optional
         Other hierarchies to score on the same folds, by name. Each is given as ``hierarchy`` is.
-    cv : int, default 5
-        The number of folds.
+    cv : int, scikit-learn splitter or list of splits, default 5
+        The number of folds, or how to split the rows of ``X``. A splitter is given the blocks or
+        the column of folds as its ``groups``.
+    blocks : float, optional
+        The side of square spatial blocks, in the units of the coordinates. The records in a block
+        share a fold.
+    fold_column : str or int, optional
+        The column of ``X`` that holds each record's fold.
     scoring : {"log_likelihood", "auc"}, default "log_likelihood"
         The held-out score that chooses β0.
     random_state : int, default 0
-        The seed of the folds.
+        The seed of the folds, and of the background that is drawn from rasters.
     n_jobs : int, optional
         How many folds joblib runs at once; -1 uses every core.
     widths, n_knots, importance, target_group, weights, covariates, ignore, categorical : optional
         As for ``HierarchicalMaxent``, except that ``widths`` must be the name of a rule.
-    one_per_site, nodata, output, clamp, tol, max_iter : optional
+    coordinates, crs, n_background, one_per_site, nodata, output, clamp, tol, max_iter : optional
         As for ``HierarchicalMaxent``.
 
     Attributes
@@ -429,18 +541,23 @@ class HierarchicalMaxentCV(MaxentEstimator):
         hierarchy: HierarchyLike = None,
         *,
         hierarchies: Mapping[str, HierarchyLike] | None = None,
-        cv: int = 5,
+        cv: int | BaseCrossValidator | Iterable[tuple[Indices, Indices]] = 5,
+        blocks: float | None = None,
+        fold_column: Name | None = None,
         scoring: str = "log_likelihood",
         random_state: Seed = 0,
         n_jobs: int | None = None,
         widths: str | None = None,
         n_knots: int = 10,
         importance: ImportanceLike = "empirical",
-        target_group: bool = False,
+        target_group: bool | str = False,
         weights: str | int | None = None,
         covariates: ColumnsLike = None,
         ignore: ColumnsLike = None,
         categorical: ColumnsLike = None,
+        coordinates: ColumnsLike = None,
+        crs: str | None = None,
+        n_background: int = 10_000,
         one_per_site: bool = False,
         nodata: float | None = NODATA,
         output: Output = "cloglog",
@@ -455,12 +572,46 @@ class HierarchicalMaxentCV(MaxentEstimator):
         """All scores as a data frame, with a row for each hierarchy, β0 and species."""
         return self.cross_validation_.table()
 
-    def _alternatives(self) -> dict[str, HierarchyLike]:
+    def _design(self, table: Table, paths: RasterPaths | None) -> Design:
         if not isinstance(self.hierarchies, Mapping | None):
             raise InputError("hierarchies must map a name to each hierarchy")
-        return {str(name): one for name, one in (self.hierarchies or {}).items()}
+        design, folds = (
+            super()._design(table, paths),
+            column_names("fold_column", self.fold_column, table),
+        )
+        return replace(
+            design,
+            columns=replace(design.columns, folds=next(iter(folds), None)),
+            alternatives={str(name): one for name, one in (self.hierarchies or {}).items()},
+            blocks=self.blocks,
+        )
 
-    def _tuned(self, dataset: Dataset, settings: Settings) -> Settings:
+    def _splits(self, records: Records, X: TableLike, inputs: Inputs) -> list[Split]:
+        if not (hasattr(self.cv, "split") or np.iterable(self.cv)):
+            if self.fold_column is not None:
+                return column_splits(records)
+            make = random_splits if self.blocks is None else block_splits
+            return make(records, self.cv, self.random_state)
+        if hasattr(self.cv, "split") and (self.blocks, self.fold_column) != (None, None):
+            rows, data = (
+                np.arange(len(records)),
+                (records.values.T, records.species, records.blocks),
+            )
+        else:  # a splitter may count on the positions of the rows
+            table = X if hasattr(X, "shape") else np.arange(inputs.rows[-1] + 1)[:, None]
+            labels: Any = np.repeat(np.array([""], dtype=object), len(table))  # type: ignore[arg-type]
+            labels[inputs.rows] = inputs.recorded.labels
+            rows, data = records.rows, (table, labels, None)  # type: ignore[assignment]
+        try:
+            parts = list(check_cv(self.cv).split(*data))
+        except ValueError as error:
+            advice = "A splitter takes its groups from blocks or fold_column"
+            raise InputError(f"cv cannot split the records: {error} {advice}") from None
+        return separated(records, (Split(*(np.isin(rows, one) for one in part)) for part in parts))
+
+    def _tuned(
+        self, dataset: Dataset, settings: Settings, X: TableLike, inputs: Inputs
+    ) -> Settings:
         metric, compared = checked_metric(self.scoring), dataset.grouping.by_depth()
         fitted = len(compared) - 1
         for name, groups in dataset.alternatives.items():
@@ -471,8 +622,7 @@ class HierarchicalMaxentCV(MaxentEstimator):
             settings,
             betas=self.betas,
             hierarchies=compared,
-            n_folds=self.cv,
-            seed=self.random_state,
+            splits=self._splits(dataset.records, X, inputs),
             n_jobs=self.n_jobs,
         )
         self.cross_validation_ = scores

@@ -13,10 +13,12 @@ from hme_cvx.modeling.data.dataset import Dataset
 from hme_cvx.modeling.data.groups import Groups
 from hme_cvx.modeling.data.importance import importance_of
 from hme_cvx.modeling.data.sample_space import SampleSpace
+from hme_cvx.modeling.data.variables import typical_values
 from hme_cvx.modeling.features import TermFeatures
 from hme_cvx.modeling.features.candidates import candidates
 from hme_cvx.modeling.fitted.model import Model
 from hme_cvx.modeling.fitted.parameters import Bounds, Group, Scale
+from hme_cvx.modeling.fitted.similarity import Distribution
 from hme_cvx.modeling.settings import Settings
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
@@ -25,6 +27,7 @@ from hme_cvx.solution import Solution
 Progress = Callable[[int, float], None]
 
 _MAX_FORMED_ENTRIES = 500_000_000
+_MAX_QUANTILES = 101
 
 
 class Training:
@@ -33,7 +36,7 @@ class Training:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.dataset = dataset
         self.settings = settings
-        self.space = SampleSpace.of(dataset, settings.target_group)
+        self.space = SampleSpace.of(dataset)
         self.terms = candidates(
             dataset.variables, self.space.values, settings.letters, settings.n_knots
         )
@@ -53,12 +56,10 @@ class Training:
     def problem(self, groups: Groups) -> Problem:
         """State the problem for some groups."""
         dataset = self.dataset
-        by_species = self.space.points[dataset.records.species.argsort(kind="stable")]
-        samples = np.split(by_species, dataset.counts().cumsum()[:-1])
         return Problem.from_samples(
             self.features,
-            dict(zip(dataset.species, samples, strict=True)),
-            groups=groups,
+            dict(zip(dataset.species, self.space.by_species(dataset), strict=True)),
+            groups=dataset.among_species(groups),
             widths=self.settings.rule(self.terms),
             importance=importance_of(self.settings.importance, dataset.species),
             base=self.space.base,
@@ -111,7 +112,7 @@ def fit(
 
     ``groups`` replace the dataset's in the constraints, but not in the choice of target groups.
     """
-    dataset = dataset.with_seen_categories(settings.target_group)
+    dataset = dataset.with_seen_categories()
     training = Training(dataset, settings)
     problem = training.problem(dataset.grouping.groups if groups is None else groups)
     solution = training.solve(problem, progress=progress)
@@ -125,13 +126,7 @@ def fit(
         scale=Scale(solution.log_normalizers, -solution.divergences),
         lowest=values.min(axis=1),
         highest=values.max(axis=1),
-        typical=np.array(
-            [
-                np.bincount(row.astype(int)).argmax() if variable.categories else np.median(row)
-                for variable, row in zip(dataset.variables, values, strict=True)
-            ],
-            dtype=float,
-        ),
+        typical=typical_values(dataset.variables, values),
         n_records=dataset.counts(),
         n_sites=dataset.counts(dataset.records.one_per_site()),
         certificate=Bounds(
@@ -146,14 +141,27 @@ def fit(
             "widths": settings.rule_name,
             "beta": settings.beta0,
             "importance": settings.importance if isinstance(settings.importance, str) else "given",
-            "target_group": bool(settings.target_group),
-            "weighted": dataset.effort is not None,
+            "target_group": settings.target_group
+            if isinstance(settings.target_group, str)
+            else bool(settings.target_group),
+            "weighted": dataset.background.effort is not None,
             "tol": float(settings.tol),
             "n_points": values.shape[1],
         },
         inputs=dataset.inputs,
+        distributions=tuple(
+            Distribution.of(row[:1] if variable.categories else row)
+            for variable, row in zip(dataset.variables, values, strict=True)
+        ),
+        recorded=tuple(_quantiles(values[:, rows]) for rows in problem.records or ()),
     )
     return model, solution
+
+
+def _quantiles(values: Floats) -> Floats:
+    """Sort each variable by itself, and keep evenly spaced ranks."""
+    ranks = np.linspace(0, values.shape[1] - 1, min(values.shape[1], _MAX_QUANTILES))
+    return np.sort(values, axis=1)[:, ranks.round().astype(np.intp)]
 
 
 def _groups(problem: Problem, solution: Solution) -> dict[str, Group]:

@@ -6,10 +6,6 @@ To offer a width rule by name, give it an entry in ``DEFAULT_BETA`` and a case i
 
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
-from typing import Any
-
-import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
@@ -34,7 +30,7 @@ class Settings:
     widths: str | Rule | None = None
     n_knots: int = 10
     importance: ImportanceLike = "empirical"
-    target_group: bool = False
+    target_group: bool | str = False
     tol: float = 1e-8
     max_iter: int | None = None
 
@@ -56,7 +52,6 @@ class Settings:
                 "importance must be 'empirical', 'equal' or a number for each species, "
                 f"not {self.importance!r}"
             )
-        checked_switch("target_group", self.target_group)
 
     @property
     def letters(self) -> str:
@@ -90,10 +85,3 @@ class Settings:
 def _tapered(beta: float, rows: Statistics) -> Floats:
     """Give the safe widths at 100 records, wider ones with fewer and narrower ones with more."""
     return safe(beta)(rows) * (100 / rows.counts) ** 0.25
-
-
-def checked_switch(argument: str, value: Any) -> bool:
-    """Refuse anything but True or False. Text such as ``"no"`` would count as true."""
-    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
-        raise InputError(f"{argument} must be True or False, not {value!r}")
-    return bool(value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Protocol, cast
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -26,6 +27,8 @@ def cross_validation_curves(
 ) -> Figure:
     """Draw each hierarchy's mean held-out log-likelihood and AUC against β0.
 
+    A bar reaches one standard error each way, estimated from how the folds vary.
+
     Parameters
     ----------
     scores : fitted HierarchicalMaxentCV or CrossValidation
@@ -43,10 +46,16 @@ def cross_validation_curves(
         raise InputError("scores must be a fitted HierarchicalMaxentCV")
     panels = list(new_figure(9, 3.6).subplots(1, 2) if axes is None else axes)
     for panel, metric in zip(panels, METRICS, strict=True):
+        # The bars stand side by side, so that they do not hide one another.
+        errors, gap = scores.standard_error(metric), 0.006 * np.ptp(scores.betas)
         for index, means in enumerate(scores.mean(metric)):
             style: dict[str, Any] = {} if index else {"color": "0.35", "linestyle": "--"}
             label = f" {plain(scores.hierarchies[index])}"  # a leading underscore would hide it
-            panel.plot(scores.betas, means, marker="o", markersize=3.5, label=label, **style)
+            (line,) = panel.plot(
+                scores.betas, means, marker="o", markersize=3.5, label=label, **style
+            )
+            low, high = means - errors[index], means + errors[index]
+            panel.vlines(scores.betas + gap * index, low, high, line.get_color(), linewidth=1)
         panel.set(xlabel="β0", ylabel=_TITLES[metric])
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].legend(frameon=False, fontsize="small")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from hme_cvx.arrays import Floats
 from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
-from hme_cvx.modeling.fitted.profiles import profile
+from hme_cvx.modeling.fitted.profiles import transect
 from hme_cvx.plot.canvas import new_figure, plain
 
 _MAX_ROWS = 150
@@ -45,8 +45,7 @@ def hierarchy_effects(model: Model | Fitted) -> Figure:
     shown = nodes[:_MAX_ROWS]
     rows = list(_tree(shown))
     coef = np.array([shown[index].coef for index, _, _ in rows])
-    profiles = (profile(fitted, index, coef)[1] for index in range(len(fitted.variables)))
-    sizes = np.array([np.ptp(scores, axis=1) for scores in profiles]).T
+    sizes = np.array([_ranges(fitted, index, coef) for index in range(len(fitted.variables))]).T
 
     indents = max(depth + 0.4 * len(shown[index].label) for index, depth, _ in rows)
     inches = [0.19 * indents, max(0.3 * sizes.shape[1], 1.2)]
@@ -73,6 +72,13 @@ def hierarchy_effects(model: Model | Fitted) -> Figure:
     if len(shown) < len(nodes):
         figure.suptitle(f"the {len(shown)} largest of {len(nodes):,} groups and species")
     return figure
+
+
+def _ranges(model: Model, variable: int, coef: Floats) -> Floats:
+    """Find how far each row of ``coef`` moves the log density across one variable's range."""
+    involved = (model.terms.first == variable) | (model.terms.second == variable)
+    features = model.terms[involved].evaluate(transect(model, variable, model.typical))
+    return np.asarray(np.ptp(coef[:, involved] @ features, axis=1))
 
 
 def _nodes(model: Model) -> list[_Node]:

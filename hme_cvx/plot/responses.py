@@ -13,22 +13,25 @@ from hme_cvx.arrays import Floats, Name
 from hme_cvx.errors import InputError
 from hme_cvx.messages import counted, quoted
 from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
-from hme_cvx.modeling.fitted.profiles import profile
+from hme_cvx.modeling.fitted.outputs import on_scale
+from hme_cvx.modeling.fitted.profiles import transect, typical_conditions
 from hme_cvx.plot.canvas import new_figure, plain
 
 
 def response_curves(
     model: Model | Fitted, species: Name, variables: Sequence[str] | None = None
 ) -> Figure:
-    """Draw a species' response to each variable, beside those of its groups.
+    """Draw a species' predictions along each variable, beside the responses of its groups.
 
-    The other variables are held at their medians, and each curve is scaled to a peak of 1. A
-    group's curve is the one that a member with no effect of its own would have.
+    The other variables are held at their medians among the species' records, and ticks mark those
+    records. A group's curve has the shape that a member with no effect of its own would have, and
+    meets the species' curve at the medians.
 
     Parameters
     ----------
     model : Model or fitted estimator
-        The model to draw.
+        The model to draw. A file of release 0.1.0 does not know its records, so it is drawn at the
+        medians of the sample space.
     species : str or int
         The species to draw.
     variables : list of str, optional
@@ -46,7 +49,12 @@ def response_curves(
     if unknown := [name for name in chosen if name not in names]:
         raise InputError(f"the model has no variable {quoted(unknown)}; it has {quoted(names)}")
     inherited = _inherited(fitted, index)
-    coef = np.array([*inherited.values(), fitted.coef[index]])
+    coef, conditions = (
+        np.array([*inherited.values(), fitted.coef[index]]),
+        typical_conditions(fitted, index),
+    )
+    typical = coef @ fitted.terms.evaluate(conditions[:, None])
+    offsets = typical[-1] - typical - fitted.scale.log_normalizers[index]
     styles: list[dict[str, Any]] = [{"linestyle": "--", "linewidth": 1.4} for _ in inherited]
     styles.append({"color": "black", "linewidth": 2, "zorder": 1.9})
 
@@ -55,22 +63,31 @@ def response_curves(
     figure = new_figure(max(2.4 * n_columns + 0.6, 5), 2 * n_rows + 0.9)
     for place, name in enumerate(chosen):
         axes = figure.add_subplot(n_rows, n_columns, place + 1)
-        grid, scores = profile(fitted, names.index(name), coef)
-        labels = fitted.variables[names.index(name)].categories
-        curves = np.exp(scores - scores.max(axis=1, keepdims=True))
+        variable = names.index(name)
+        values, labels = (
+            transect(fitted, variable, conditions),
+            fitted.variables[variable].categories,
+        )
+        grid, logs = values[variable], coef @ fitted.terms.evaluate(values) + offsets
+        curves = on_scale(logs, fitted.scale.entropies[index], fitted.output)
         marks: dict[str, Any] = {"marker": "o", "linestyle": "none", "ms": 4} if labels else {}
         # Markers stand side by side, so that equal values do not hide one another.
-        offsets = (np.arange(len(coef)) - (len(coef) - 1) / 2) * 0.5 / len(coef) * bool(labels)
+        shifts = (np.arange(len(coef)) - (len(coef) - 1) / 2) * 0.5 / len(coef) * bool(labels)
         lines = [
-            axes.plot(grid + offset, curve, **style | marks)[0]
-            for curve, offset, style in zip(curves, offsets, styles, strict=True)
+            axes.plot(grid + shift, curve, **style | marks)[0]
+            for curve, shift, style in zip(curves, shifts, styles, strict=True)
         ]
         if labels:
-            upright = sum(map(len, labels)) < 24
+            upright = max(map(len, labels)) * len(labels) < 22
             axes.set_xticks(
                 grid, [plain(label, 14) for label in labels], rotation=90 * (not upright)
             )
-        axes.set(xlabel=plain(name), ylim=(-0.04, 1.08), yticks=[0, 0.5, 1])
+        if fitted.recorded is not None:
+            seen, at_foot = np.unique(fitted.recorded[index][variable]), axes.get_xaxis_transform()
+            axes.vlines(seen, 0.01, 0.06, "0.3", linewidth=0.6, transform=at_foot)
+        axes.set_xlabel(plain(name))
+        if fitted.output in ("cloglog", "logistic"):
+            axes.set(ylim=(-0.1, 1.05), yticks=[0, 0.5, 1])
         axes.spines[["top", "right"]].set_visible(False)
     own = f"{plain(species)} ({counted(fitted.n_records[index], 'record')})"
     legend = [*(f"group {plain(name)}" for name in inherited), own]
@@ -82,7 +99,7 @@ def response_curves(
         ncols=min(len(legend), max(n_columns, 2)),
         frameon=False,
     )
-    figure.supylabel("relative density", fontsize="medium")
+    figure.supylabel(fitted.output, fontsize="medium")
     return figure
 
 

@@ -180,3 +180,10 @@ def each_class(argument: str, value: Any, classes: Sequence[str], exact: bool = 
     result = numbers(argument, listed, (len(classes),), nonnegative=True, exact=exact)
     refuse_where(argument, result, result > MAX_MAGNITUDE, f"at most {MAX_MAGNITUDE:g}")
     return result
+
+
+def checked_switch(argument: str, value: Any) -> bool:
+    """Refuse anything but True or False. Text such as ``"no"`` would count as true."""
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+        raise InputError(f"{argument} must be True or False, not {value!r}")
+    return bool(value)

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import hme_cvx
 from tests.modeling.conftest import folder, study  # noqa: F401
-from tests.modeling.synthetic import GROUP_OF, fit, grouped
+from tests.modeling.synthetic import GROUP_OF, fit, grouped, sample_space
 
 # ruff: noqa: F811
 
@@ -20,7 +20,7 @@ from tests.modeling.synthetic import GROUP_OF, fit, grouped
             "--pool --beta 1 --features LQH --knots 3",
             {"hierarchy": "all", "beta": 1, "features": "lqh", "n_knots": 3},
         ),
-        ("--group group --target-group", {"hierarchy": "group", "target_group": True}),
+        ("--group group --target-group group", {"hierarchy": "group", "target_group": "group"}),
         ("--groups groups.csv --importance equal", {"hierarchy": "group", "importance": "equal"}),
         (
             "--pool --importance ranks.csv",
@@ -89,7 +89,18 @@ def test_the_australian_wet_tropics(nceas, folder):
     )
     model = hme_cvx.load("model.json")
     assert model.certificate.gap <= 1e-8
-    assert -model.certificate.lower == pytest.approx(8.5471140751, abs=1e-8)
+    presences, background = (pd.read_csv(nceas / f"AWTtrain_{x}.csv") for x in ("po", "bg"))
+    names = list(background)[6:]
+    space = sample_space(presences, background, names).reset_index(drop=True)
+    points = space.drop_duplicates().reset_index()
+    scaled = (space - space.min()) / (space.max() - space.min())
+    by_hand = hme_cvx.Problem.from_samples(
+        pd.concat([scaled, scaled.add_suffix("^2") ** 2], axis=1),
+        presences.merge(points, on=names).groupby("spid")["index"].agg(list).to_dict(),
+        groups={"all": set(presences.spid), **presences.groupby("group").spid.agg(set)},
+        widths=hme_cvx.widths.section6(0.3, min_sd=0.001),
+    )
+    assert model.certificate.lower == pytest.approx(hme_cvx.solve(by_hand).objective, abs=2e-8)
     predictions = folder.predict(pd.read_csv(nceas / "AWTtest_env_bird.csv"))
     assert predictions.shape == (340, 40)
     assert ((predictions >= 0) & (predictions <= 1)).all(axis=None)

@@ -48,7 +48,8 @@ def fit(presences, background, **parameters):
 
 
 def sample_space(presences, background, columns=COVARIATES):
-    return pd.concat([background[columns], presences[columns].drop_duplicates()])
+    rows = pd.concat([background[columns], presences[columns]])
+    return rows[~rows.duplicated() | (np.arange(len(rows)) < len(background))]
 
 
 class Folder:

@@ -32,7 +32,7 @@ def test_folds_spread_each_species_and_keep_the_background():
         assert (y[test] == "many").sum() in (3, 4)
 
 
-@pytest.mark.parametrize("target_group", [False, True])
+@pytest.mark.parametrize("target_group", [False, "group"])
 def test_scores_equal_those_of_fits_that_never_saw_the_held_out_records(target_group):
     presences, background = make_study((1, 20, 4, 12))
     presences = grouped(presences)

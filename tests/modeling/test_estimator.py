@@ -149,7 +149,7 @@ def test_weights_undo_sampling_bias():
 
 def test_target_group_space_is_the_groups_sites(study):
     presences = grouped(study[0])
-    model = fit(presences, study[1], hierarchy="group", target_group=True)
+    model = fit(presences, study[1], hierarchy="group", target_group="group")
     for group, columns in (("plant", [0, 1]), ("bird", [2, 3])):
         sites = presences[presences.group == group][COVARIATES].drop_duplicates()
         assert_allclose(model.predict(sites, output="raw")[:, columns].sum(axis=0), 1)

@@ -165,7 +165,7 @@ def test_repeated_records_count_unless_asked(study, folder):
         line.split()[:3] for line in folder.fit(presences, study[1]).split("\n")
     ]
     apart = presences.assign(x=[0, 0, 1, 2, 3, 4, 0, 5], y=0)
-    assert fit(apart, study[1], one_per_site=True).n_records_.tolist() == [5, 2]
+    assert fit(apart, study[1], one_per_site=True).n_records_.tolist() == [3, 2]
 
 
 @pytest.mark.parametrize("features", ["lq", "lqpht"])

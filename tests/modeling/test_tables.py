@@ -134,7 +134,7 @@ def test_na_is_a_label_only_among_codes():
     assert levels(["10", "2", "NA", "-9999"], -9999.0) == ("2", "10")
 
 
-@pytest.mark.parametrize("slip", ["OAK", "oak.", "ｏａｋ"])
+@pytest.mark.parametrize("slip", ["OAK", "oak.", "ｏａｋ", "<i>oak</i>", "*oak*", "o_ak"])
 def test_two_spellings_of_a_label_are_refused(slip):
     table = as_table("X", {"tree": ["oak", "Ah", "AH", slip]})
     with pytest.raises(InputError, match=r"row 3, column 'tree'.*another spelling of 'oak'"):

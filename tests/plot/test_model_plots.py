@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from hme_cvx import HierarchicalMaxentCV, plot
-from tests.modeling.synthetic import fit, grouped, make_sites, make_study, sample_space
+from tests.modeling.synthetic import fit, grouped, make_sites, make_study
 
 PRESENCES, BACKGROUND = make_study()
 
@@ -15,12 +15,15 @@ def model():
     return fit(grouped(PRESENCES), BACKGROUND, features="lqph", hierarchy="group")
 
 
-def test_response_curve_is_the_prediction_at_median_rain(model):
-    *groups, own = plot.response_curves(model, "owl").axes[0].lines
-    rain = sample_space(PRESENCES, BACKGROUND).rain.median()
-    raw = model.predict({"temp": own.get_xdata(), "rain": np.full(301, rain)}, output="raw")[:, 2]
-    assert_allclose(own.get_ydata(), raw / raw.max())
+def test_response_curve_is_the_prediction_at_the_records_median_rain(model):
+    panel = plot.response_curves(model, "owl").axes[0]
+    *groups, own = panel.lines
+    owls = PRESENCES[PRESENCES.species == "owl"]
+    sites = {"temp": own.get_xdata(), "rain": np.full(301, owls.rain.median())}
+    assert_allclose(own.get_ydata(), model.predict(sites)[:, 2])
     assert len(groups) == 2
+    marks = [segment[0, 0] for segment in panel.collections[0].get_segments()]
+    assert marks == sorted(set(owls.temp))
 
 
 def test_map_colours_are_the_predictions(model):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from validation.bench import breadth, growth, peers, proofs, robustness
+from validation.bench import breadth, growth, peers, proofs, rasters, robustness
 from validation.bench.timing import machine
 from validation.common import DATA, publish
 
@@ -14,6 +14,7 @@ PARTS = {
     "maxnet": peers.maxnet,
     "cross-validation": peers.cross_validation,
     "proofs": proofs.proofs,
+    "rasters": rasters.rasters,
     "growth": growth.growth,
     "extremes": growth.extremes,
     "rate": growth.rate,

@@ -32,6 +32,9 @@ _ID_WORD = re.compile(
 _QUALIFIED_X = re.compile(r"(?:x|lon|long|longitude)([\s_.].+)", re.IGNORECASE)
 _FLAG = "a flag: it only tells presences from background"
 _FEWEST_ROWS_OF_AN_ID = 20  # in fewer, distinct whole numbers are no evidence
+# Presences with so many words or dates of their own come from a database, such as GBIF. Their own
+# numbers, such as the year, are then no sign that the background lacks a covariate.
+_FEWEST_FIELDS_OF_AN_EXPORT = 3
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,22 @@ class Columns:
         Columns to leave out.
     categorical
         Columns whose values are labels.
+    coordinates
+        The columns of x and y; by default those with the usual names.
+    effort, folds
+        The columns that hold the sampling effort, and each record's fold.
     """
 
     covariates: Sequence[str] = ()
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    coordinates: Sequence[str] = ()
+    effort: str | None = None
+    folds: str | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.coordinates) not in (0, 2):
+            raise InputError(f"{option('coordinates')} must name two columns: x, and then y")
 
 
 def coordinates(table: Table) -> list[str]:
@@ -70,6 +84,35 @@ def coordinates(table: Table) -> list[str]:
     return [name for name in dict.fromkeys(found) if (east and north) or len(name) > 1]
 
 
+def axes_of(table: Table, given: Sequence[str], purpose: str) -> tuple[str, str]:
+    """Name the columns of x and y, which are needed for ``purpose``."""
+    found = list(given) or coordinates(table)
+    if len(found) < 2:
+        raise InputError(
+            f"{purpose} needs coordinates, but {table.source} has no columns with the usual names. "
+            f"Name them with {option('coordinates')}"
+        )
+    table.require(found[:2])
+    return found[0], found[1]
+
+
+def is_swd(presences: Table, background: Table) -> bool:
+    """Whether two files start as Maxent's SWD files do: a label, and then two numbers.
+
+    The background's label must be one word that no record has. If the two labels have different
+    headers, the presences must have no other column of words.
+    """
+    names = presences.names
+    if min(len(names), len(background.names)) < 4 or presences.unit != "line":
+        return False
+    if not all([*names[:3], background.names[0]]) or [*map(background.find, names[1:3])] != [1, 2]:
+        return False
+    own, label = presences.column(names[0]), background.column(background.names[0])
+    numeric = [presences.column(name).is_numeric for name in names[1:] if name]
+    is_label = label.is_constant and not label.is_numeric and not label.distinct & own.distinct
+    return is_label and all(numeric[:2] if background.find(names[0]) == 0 else numeric)
+
+
 def named_like_id(name: str) -> bool:
     """Whether ``id`` is the name's last word, as in ``site_id`` but not in ``humid``."""
     return bool(_ID_WORD.search(name))
@@ -86,7 +129,9 @@ def choose_variables(
     categorical = {*columns.categorical, *presences.declared_labels, *background.declared_labels}
     for table in tables:
         table.require([*columns.covariates, *columns.categorical])
-    taken = _as_spelt(tables, [*reserved, *columns.ignore])
+    presences.require([*columns.coordinates, *filter(None, [columns.folds])])
+    jobs = [*reserved, *columns.ignore, *filter(None, [columns.effort, columns.folds])]
+    taken = _as_spelt(tables, jobs)
     if clash := [name for name in columns.covariates if name in taken]:
         raise InputError(f"covariates has {quoted(clash)}, which is ignored or has another job")
     notes: list[str] = []
@@ -95,17 +140,18 @@ def choose_variables(
         names = [*dict.fromkeys(columns.covariates)]
         names += [name for name in columns.categorical if name not in chosen]
     elif presences.named:
+        taken |= _as_spelt(tables, columns.coordinates)
+        _refuse_unknown_axes(presences, background, taken)
         names = _screened(
             presences, background, taken, _as_spelt(tables, columns.categorical), notes
         )
     else:
         # With no names to go by, only a flag is beyond doubt.
-        names = [name for name in presences.names if name not in taken]
+        names = [name for name in presences.names if name not in {*taken, *columns.coordinates}]
         if flags := [
             name
             for name in names
-            if name not in categorical
-            and _is_flag(_column(presences, name), _column(background, name))
+            if name not in categorical and _is_flag(presences.get(name), background.get(name))
         ]:
             notes.append(f"left out {', '.join(flags)} ({_FLAG})")
             names = [name for name in names if name not in flags]
@@ -118,7 +164,7 @@ def choose_variables(
     declared = _as_spelt(tables, categorical)
     variables = []
     for name in names:
-        pair = [_column(table, name) for table in tables]
+        pair = [table.get(name) for table in tables]
         if name not in declared and any(column.is_numeric for column in pair):
             variables.append(Variable(name))
             continue
@@ -149,14 +195,24 @@ def _screened(
     absent: dict[str, list[str]] = {}
     for table in tables:
         _refuse_unnamed(table)
+    own = [
+        presences.get(name)
+        for name in names
+        if name and name not in taken and name not in background
+    ]
+    is_export = (
+        sum(bool(one.sample) and not one.is_quantity for one in own) >= _FEWEST_FIELDS_OF_AN_EXPORT
+    )
     for name in dict.fromkeys(names):
         if not name or name in taken:
             continue
         if name in declared:
             kept.append(name)
             continue
-        pair = [_column(table, name) for table in tables]
+        pair = [table.get(name) for table in tables]
         reason = "coordinates" if name_key(name) in places else _reason_to_leave_out(*pair)
+        if not reason and is_export and name not in background:
+            reason = f"only in {presences.source}"
         if reason:
             left_out.setdefault(reason, []).append(name)
         elif lacking := [column.place.source for column in pair if not column.sample]:
@@ -172,6 +228,17 @@ def _screened(
         )
     notes += [f"left out {', '.join(found)} ({reason})" for reason, found in left_out.items()]
     return kept
+
+
+def _refuse_unknown_axes(presences: Table, background: Table, taken: set[str]) -> None:
+    """Maxent takes an SWD file's second and third columns as coordinates, whatever their names."""
+    axes = presences.names[1:3]
+    if not (coordinates(presences) or taken & {*axes}) and is_swd(presences, background):
+        raise InputError(
+            f"{presences.source} is laid out like an SWD file, so {quoted(axes)} may be "
+            f"coordinates. If they are, name them with {option('coordinates')}; if they are not, "
+            f"name the columns to fit with {option('covariates')}"
+        )
 
 
 def _refuse_unnamed(table: Table) -> None:
@@ -190,7 +257,7 @@ def _reason_to_leave_out(presence: Column, background: Column) -> str | None:
     numeric = any(column.is_numeric for column in filled)
     if len(filled) == 1:
         # Presence files carry notes of all kinds, but a background's words are covariates.
-        spare = filled[0].is_constant or (not numeric and presence.sample)
+        spare = filled[0].is_constant or (presence.sample and not presence.is_quantity)
         return f"only in {filled[0].place.source}" if spare else None
     if _is_flag(presence, background):
         return _FLAG
@@ -221,7 +288,7 @@ def _is_id(presence: Column, background: Column) -> bool:
             f"{last.place.source}: column {name!r} is named like an id, but its values repeat. "
             f"Use {option('ignore')} to leave it out, or {option('categorical')} to fit it"
         )
-    running = [column for column in pair if _is_sequence(column)]
+    running = [column for column in pair if is_sequence(column)]
     if running and len(name) > 1 and _ID_NAME.fullmatch(name_key(name)):
         return True
     if running and (len(pair) == 1 or not all(column.is_numeric for column in pair)):
@@ -238,13 +305,6 @@ def _is_id(presence: Column, background: Column) -> bool:
     )
 
 
-def _column(table: Table, name: str) -> Column:
-    """Find a column, or make an empty one if the table lacks it."""
-    if name in table:
-        return table.column(name)
-    return Column(name, [], table.place, table.nodata, table.numerals)
-
-
 def _is_long(column: Column) -> bool:
     return len(column) >= _FEWEST_ROWS_OF_AN_ID
 
@@ -253,7 +313,7 @@ def _is_unique(column: Column) -> bool:
     return len(column.distinct) == len(column)
 
 
-def _is_sequence(column: Column) -> bool:
+def is_sequence(column: Column) -> bool:
     """Whether the rows hold distinct whole numbers with few gaps, as after deleting some."""
     sample = [cell.strip() for cell in column.sample]
     if len(set(sample)) < max(len(sample), 2) or not all(map(str.isdecimal, sample)):

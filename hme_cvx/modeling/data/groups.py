@@ -9,11 +9,12 @@ from typing import Any
 
 from hme_cvx.arrays import Name
 from hme_cvx.errors import InputError
-from hme_cvx.messages import quoted
+from hme_cvx.messages import option, quoted
 from hme_cvx.modeling.data.tables import Table, TableLike, as_table
 from hme_cvx.modeling.data.tables.column import Column
-from hme_cvx.modeling.data.tables.labels import as_label
+from hme_cvx.modeling.data.tables.labels import as_label, name_key
 from hme_cvx.problem import Hierarchy
+from hme_cvx.problem.checks import checked_switch
 
 ALL_SPECIES = "all"
 NO_HIERARCHY = "none"
@@ -65,15 +66,24 @@ def _is_file_name(text: str) -> bool:
 
 
 def read_grouping(
-    hierarchy: Any, presences: Table, recorded: Column, species: Sequence[str]
+    hierarchy: Any,
+    presences: Table,
+    recorded: Column,
+    species: Sequence[str],
+    lost: Sequence[str] = (),
 ) -> Grouping:
-    """Read any form of ``hierarchy``. ``recorded`` holds each presence row's species."""
+    """Read any form of ``hierarchy``. ``lost`` names the species that have no record left."""
     labels, column = recorded.labels, recorded.name
     if hierarchy is None:
         return Grouping()
     if isinstance(hierarchy, Mapping) and all(map(_is_listing, hierarchy.values())):
         members = {as_label(name): [*map(as_label, group)] for name, group in hierarchy.items()}
-        groups = Hierarchy.from_groups(tuple(species), members).members
+        listed = Hierarchy.from_groups((*species, *lost), members).members
+        groups = {
+            name: kept
+            for name, group in listed.items()
+            if (kept := [one for one in group if one not in lost])
+        }
         return Grouping({"groups": groups} if groups else {})
     if isinstance(hierarchy, list | tuple) or (
         isinstance(hierarchy, str) and not _is_file_name(hierarchy)
@@ -89,6 +99,32 @@ def read_grouping(
             "species column, or a mapping from each group to a list of its species"
         )
     return _named_apart(layers, species)
+
+
+def read_target_groups(
+    target: bool | str, grouping: Grouping, presences: Table, recorded: Column
+) -> Groups | None:
+    """Find the groups of species that were surveyed together. No groups means all species."""
+    if not isinstance(target, str):
+        columns = [
+            name
+            for name, layer in grouping.layers.items()
+            if any(1 < len(group) < len(recorded.distinct) for group in layer.values())
+        ]
+        if checked_switch("target_group", target) and columns:
+            raise InputError(
+                f"{option('target_group')} must say which species were surveyed together, since "
+                f"related species need not have been. Give it {ALL_SPECIES!r} for all species, or "
+                f"{' or '.join(map(repr, columns))} for each species' own group"
+            )
+        return {} if target else None
+    if target == ALL_SPECIES:
+        return {}
+    for name, layer in grouping.layers.items():
+        if name_key(name) == name_key(target):
+            return layer
+    presences.require([target], f"{option('target_group')} takes a column, or {ALL_SPECIES!r}")
+    return _layer(presences, target, recorded.labels, overlap=False)
 
 
 def _is_listing(value: Any) -> bool:

@@ -9,23 +9,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from hme_cvx.arrays import Floats, Indices, Mask, Seed
+from hme_cvx.arrays import Floats, Indices
 from hme_cvx.errors import InputError
 from hme_cvx.frames import pandas_frame
 from hme_cvx.modeling.data.dataset import Dataset
 from hme_cvx.modeling.data.groups import NO_HIERARCHY, Groups
+from hme_cvx.modeling.data.importance import importance_of
 from hme_cvx.modeling.data.sample_space import SampleSpace
-from hme_cvx.modeling.evaluation.folds import NEVER_HELD_OUT, assign_folds
-from hme_cvx.modeling.evaluation.metrics import HeldOut
+from hme_cvx.modeling.evaluation.folds import Split, random_splits
+from hme_cvx.modeling.evaluation.held_out import SCORES, HeldOut
 from hme_cvx.modeling.fitting import Training
 from hme_cvx.modeling.settings import Settings
-from hme_cvx.problem.checks import numbers
+from hme_cvx.problem.checks import each_class, numbers
 
 if TYPE_CHECKING:
     import pandas as pd
 
 METRICS = ("log_likelihood", "auc")
-HEADER = ("hierarchy", "beta", "species", "records", *METRICS)
+HEADER = ("hierarchy", "beta", "species", "records", *SCORES)
 _MULTIPLES_OF_DEFAULT = (1 / 6, 1 / 3, 2 / 3, 1, 5 / 3, 10 / 3)
 
 
@@ -37,19 +38,19 @@ def checked_metric(metric: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
-    """Each species' mean score over its held-out records.
+    """The held-out scores of each hierarchy, β0 and species.
 
     Attributes
     ----------
     hierarchies
         Their names; the first is ``"none"``.
     betas
-        ascending.
-    log_likelihood
-        Above the uniform density's, in nats a record; shape
-        (n_hierarchies, n_betas, n_species). NaN for a species with one record.
-    auc
-        Against the points of the sample space; the same shape.
+        The values of β0, in rising order.
+    by_fold
+        Each fold's ``SCORES``, shape (n_folds, n_scores, n_hierarchies, n_betas, n_species). They
+        are NaN where a fold scores none of a species' records.
+    n_held_out
+        The number of records behind each, shape (n_folds, n_species).
     gap
         The largest certified gap of all the fits.
     """
@@ -58,17 +59,34 @@ class CrossValidation:
     betas: Floats
     species: tuple[str, ...]
     n_records: Indices
-    log_likelihood: Floats
-    auc: Floats
+    by_fold: Floats
+    n_held_out: Indices
     gap: float
 
     def scores(self, metric: str = "log_likelihood") -> Floats:
-        """One of the two tables, by name."""
-        return self.auc if checked_metric(metric) == "auc" else self.log_likelihood
+        """Average a score over each species' records, shape (n_hierarchies, n_betas, n_species)."""
+        return _average(self.by_fold[:, SCORES.index(metric)], self.n_held_out[:, None, None], 0)
+
+    @property
+    def log_likelihood(self) -> Floats:
+        """``scores`` of the log-likelihood above the uniform density's, in nats a record."""
+        return self.scores("log_likelihood")
+
+    @property
+    def auc(self) -> Floats:
+        """``scores`` of the AUC against the points of the sample space."""
+        return self.scores("auc")
+
+    def standard_error(self, metric: str = "log_likelihood") -> Floats:
+        """Estimate the error of ``mean`` from how the folds' own means vary."""
+        means = _average(self.by_fold[:, SCORES.index(metric)], 1, -1)
+        if len(means) < 2:
+            return np.full(means.shape[1:], np.nan)
+        return means.std(axis=0, ddof=1) / np.sqrt(len(means))  # type: ignore[no-any-return]
 
     def mean(self, metric: str = "log_likelihood") -> Floats:
         """The mean over species, shape (n_hierarchies, n_betas)."""
-        return np.asarray(np.nanmean(self.scores(metric), axis=2))
+        return _average(self.scores(metric), 1, -1)
 
     def n_improved(self, over: int = 0) -> Indices:
         """How many species beat their log-likelihood under hierarchy ``over``, at the same β0."""
@@ -80,20 +98,27 @@ class CrossValidation:
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """A row, as in ``HEADER``, for each hierarchy, β0 and species."""
-        for place in np.ndindex(self.auc.shape):
+        tables = np.stack([self.scores(metric) for metric in SCORES], axis=-1)
+        for place in np.ndindex(tables.shape[:-1]):
             hierarchy, beta, species = place
             yield (
                 self.hierarchies[hierarchy],
                 float(self.betas[beta]),
                 self.species[species],
                 int(self.n_records[species]),
-                float(self.log_likelihood[place]),
-                float(self.auc[place]),
+                *tables[place].tolist(),
             )
 
     def table(self) -> pd.DataFrame:
         """All scores as a data frame."""
         return pandas_frame(list(self.rows()), columns=list(HEADER))
+
+
+def _average(values: Floats, counts: Indices | int, axis: int) -> Floats:
+    """Take a weighted mean of the values that are not NaN, which is NaN if there are none."""
+    counts = counts * ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values * counts, axis) / np.sum(counts, axis)  # type: ignore[no-any-return]
 
 
 def cross_validate(
@@ -102,8 +127,7 @@ def cross_validate(
     *,
     betas: Sequence[float] | None = None,
     hierarchies: Mapping[str, Groups] | None = None,
-    n_folds: int = 5,
-    seed: Seed = 0,
+    splits: Sequence[Split] | None = None,
     n_jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> CrossValidation:
@@ -118,24 +142,29 @@ def cross_validate(
     if n_jobs == 0:
         raise InputError("the number of jobs cannot be 0; -1 uses every core")
     path = _path(betas, settings)
-    folds = assign_folds(dataset.records.species, n_folds, seed)
-    held_out = [folds == fold for fold in np.unique(folds) if fold != NEVER_HELD_OUT]
-    if not held_out:
-        raise InputError("cross-validation needs a species with at least two records")
-    space = SampleSpace.of(dataset, settings.target_group)
-    results = Parallel(n_jobs, return_as="generator")(
-        delayed(_score_fold)(dataset, settings, space, rows, list(compared.values()), path)
-        for rows in held_out
+    splits, space = splits or random_splits(dataset.records), SampleSpace.of(dataset)
+    if not isinstance(
+        importance := importance_of(settings.importance, dataset.species), Mapping | None
+    ):
+        by_name = zip(
+            dataset.species, each_class("importance", importance, dataset.species), strict=True
+        )
+        settings = replace(settings, importance=dict(by_name))  # a fold may lack some species
+    # Some of joblib's backends cannot give results one at a time.
+    results = Parallel(n_jobs, return_as="list" if progress is None else "generator")(
+        delayed(_score_fold)(dataset, settings, space, split, list(compared.values()), path)
+        for split in splits
     )
-    totals, gap = np.zeros((2, len(compared), len(path), len(dataset.species))), 0.0
-    for done, (fold_totals, fold_gap) in enumerate(results, 1):
-        totals += fold_totals
+    by_fold, gap = [], 0.0
+    for scores, fold_gap in results:
+        by_fold.append(scores)
         gap = max(gap, fold_gap)
         if progress is not None:
-            progress(done, len(held_out))
-    counts = dataset.counts()
-    log_likelihood, auc = totals / np.where(counts > 1, counts, np.nan)
-    return CrossValidation(tuple(compared), path, dataset.species, counts, log_likelihood, auc, gap)
+            progress(len(by_fold), len(splits))
+    n_held_out = np.array([dataset.counts(dataset.records[split.test]) for split in splits])
+    return CrossValidation(
+        tuple(compared), path, dataset.species, dataset.counts(), np.array(by_fold), n_held_out, gap
+    )
 
 
 def _path(betas: Sequence[float] | None, settings: Settings) -> Floats:
@@ -153,20 +182,20 @@ def _score_fold(
     dataset: Dataset,
     settings: Settings,
     space: SampleSpace,
-    held_out: Mask,
+    split: Split,
     hierarchies: Sequence[Groups],
     betas: Floats,
 ) -> tuple[Floats, float]:
-    training = Training(dataset.with_records(dataset.records[~held_out]), settings)
+    training = Training(dataset.only(split.train), settings)
     seen = training.space.values
-    scorer = HeldOut(dataset, space, held_out, training.terms, seen.min(axis=1), seen.max(axis=1))
-    totals, gap = np.empty((2, len(hierarchies), len(betas), len(dataset.species))), 0.0
+    scorer = HeldOut(dataset, space, *split, training.terms, seen.min(axis=1), seen.max(axis=1))
+    scores, gap = np.empty((len(SCORES), len(hierarchies), len(betas), len(dataset.species))), 0.0
     for row, groups in enumerate(hierarchies):
         problem, solution = training.problem(groups), None
         # Wide constraints are the easiest, and each answer starts the next.
         for column in reversed(range(len(betas))):
             rule = replace(settings, beta=betas[column]).rule(training.terms)
             solution = training.solve(problem.with_widths(rule), start=solution)
-            totals[:, row, column] = scorer.totals(solution.coef)
+            scores[:, row, column] = scorer.scores(solution.coef)
             gap = max(gap, solution.certificate.gap)
-    return totals, gap
+    return scores, gap

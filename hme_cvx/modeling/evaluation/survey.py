@@ -11,19 +11,20 @@ from hme_cvx.modeling.data.covariates import coordinates, named_like_id
 from hme_cvx.modeling.data.tables import Table
 from hme_cvx.modeling.data.tables.labels import is_missing
 from hme_cvx.modeling.data.tables.numerals import TRUTH_VALUES
-from hme_cvx.modeling.evaluation.metrics import auc
+from hme_cvx.modeling.evaluation.metrics import Ranking, auc
 from hme_cvx.modeling.fitted.prediction import Predictor, Tally, predict_table
 
 _SEEN = {"1": 1.0, "0": 0.0, **TRUTH_VALUES}
 
 
 class SurveyScore(NamedTuple):
-    """One species' result. The AUC is NaN unless it was both found and missed."""
+    """One species' result. The scores are NaN unless it was both found and missed."""
 
     species: str
     presences: int
     absences: int
     auc: float
+    boyce: float
 
 
 def score_survey(
@@ -38,12 +39,17 @@ def score_survey(
         )
     _check_same_sites(sites, survey)
     predictions = predict_table(predictor, sites, "log", clamp, tally)
+    cloglog = predict_table(predictor, sites, "cloglog", clamp, Tally())
     scores = []
     for name in surveyed:
         predicted, seen = predictions[:, predictor.species.index(name)], _outcomes(survey, name)
         found, missed = (predicted[(seen == value) & ~np.isnan(predicted)] for value in (1, 0))
-        area = auc(found, missed) if len(found) and len(missed) else np.nan
-        scores.append(SurveyScore(name, len(found), len(missed), area))
+        area = boyce = np.nan
+        if len(found) and len(missed):
+            area, is_seen = auc(found, missed), ~np.isnan(seen + predicted)
+            shown = cloglog[:, predictor.species.index(name)]
+            boyce = Ranking(shown[is_seen]).boyce(shown[is_seen & (seen == 1)], np.asarray)
+        scores.append(SurveyScore(name, len(found), len(missed), area, boyce))
     return scores
 
 

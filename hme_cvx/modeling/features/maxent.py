@@ -126,7 +126,9 @@ def _widths(
     deviation = np.where(counts == 1, 0.5, np.maximum(deviation, hinge / np.sqrt(counts)))
     widths = multiplier * np.maximum(beta * deviation / np.sqrt(counts), 0.001)
     universal = (terms.kind == Kind.CATEGORY) & (rows.means == 1) & (counts > 1)
-    return np.where(universal, 0.5 / counts, widths)
+    # Maxent has no feature for a category in which a species has no record.
+    unseen = (terms.kind == Kind.CATEGORY) & (rows.means == 0)
+    return np.select([universal, unseen], [0.5 / counts, np.inf], widths)
 
 
 def maxent_clamped(terms: Terms, values: Floats, limited: Floats | None = None) -> Floats:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import pairwise
+from functools import cached_property
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -86,46 +87,50 @@ class Terms:
         """Where each hinge bends or each threshold steps."""
         return np.where(self.kind == Kind.REVERSE_HINGE, self.hi, self.lo)
 
-    @property
+    @cached_property
     def divisors(self) -> Floats:
         """What each term is divided by: hi − lo, or 1 for an indicator or a constant."""
         indicator = (self.kind == Kind.CATEGORY) | (self.kind == Kind.THRESHOLD)
         return np.where(indicator | (self.hi == self.lo), 1.0, self.hi - self.lo)
 
-    def evaluate(self, values: Floats, rows: Rows = ALL) -> Floats:
+    def evaluate(self, values: Floats, rows: Rows = ALL, out: Floats | None = None) -> Floats:
         """Compute the features, (n_terms, n_rows), from the variables, (n_variables, n_points)."""
         values = values[:, rows]
-        result = np.empty((len(self), values.shape[1]))
+        result = np.empty((len(self), values.shape[1])) if out is None else out
         divisors = self.divisors[:, None]
         for run in self._runs(values.shape[1]):
-            out = result[run]
-            out[:] = values[self.first[run]]
+            part = result[run]
+            part[:] = values[self.first[run]]
             lo = self.lo[run, None]
             match Kind(int(self.kind[run.start])):
                 case Kind.CATEGORY:
-                    np.equal(out, lo, out=out)
+                    np.equal(part, lo, out=part)
                 case Kind.THRESHOLD:
-                    np.greater(out, lo, out=out)
+                    np.greater(part, lo, out=part)
                 case Kind.LINEAR:
-                    out -= lo
+                    part -= lo
                 case Kind.HINGE:
-                    out -= lo
-                    np.maximum(out, 0.0, out=out)
+                    part -= lo
+                    np.maximum(part, 0.0, out=part)
                 case Kind.REVERSE_HINGE:
-                    np.subtract(self.hi[run, None], out, out=out)
-                    np.maximum(out, 0.0, out=out)
+                    np.subtract(self.hi[run, None], part, out=part)
+                    np.maximum(part, 0.0, out=part)
                 case Kind.QUADRATIC | Kind.PRODUCT:
-                    out -= self.shifts[self.first[run], None]
-                    out *= values[self.second[run]] - self.shifts[self.second[run], None]
-                    out -= lo
-            out /= divisors[run]
+                    part -= self.shifts[self.first[run], None]
+                    part *= values[self.second[run]] - self.shifts[self.second[run], None]
+                    part -= lo
+            part /= divisors[run]
         return result
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        """Where the kind of term changes."""
+        return [*np.flatnonzero(np.diff(self.kind, prepend=-1, append=-1)).tolist()]
 
     def _runs(self, n_rows: int) -> Iterable[slice]:
         """Yield runs of terms of one kind, each short enough to stay in cache."""
-        edges = np.flatnonzero(np.diff(self.kind, prepend=-1, append=-1)).tolist()
         step = max(1, (1 << 15) // max(n_rows, 1))
-        for start, stop in pairwise(edges):
+        for start, stop in pairwise(self._edges):
             yield from (slice(at, min(at + step, stop)) for at in range(start, stop, step))
 
     def scaled_to(self, values: Floats) -> Terms:
@@ -145,22 +150,26 @@ class Terms:
     def names(self) -> tuple[str, ...]:
         """Distinct names, such as ``rain^2``, ``hinge(rain>900)`` or ``soil=clay``."""
         terms = self.listed()
-        for digits in (6, 10, 17):
-            names = tuple(self._name(term, digits) for term in terms)
+        # A variable may itself be called ``rain^2``, and is then put in brackets.
+        for form, digits in product(("{}", "({})"), (6, 10, 17)):
+            names = tuple(self._name(term, digits, form) for term in terms)
             if len(set(names)) == len(names):
                 break
         return names
 
-    def _name(self, term: Term, digits: int) -> str:
+    def _name(self, term: Term, digits: int, form: str) -> str:
         variable = self.variables[term.first]
-        name = variable.name
+        name, second = (
+            one if one.isidentifier() else form.format(one)
+            for one in (variable.name, self.variables[term.second].name)
+        )
         match term.kind:
             case Kind.LINEAR:
                 return name
             case Kind.QUADRATIC:
                 return f"{name}^2"
             case Kind.PRODUCT:
-                return f"{name}*{self.variables[term.second].name}"
+                return f"{name}*{second}"
             case Kind.CATEGORY:
                 labels = variable.categories
                 return f"{name}={labels[int(term.lo)] if labels else f'{term.lo:.{digits}g}'}"

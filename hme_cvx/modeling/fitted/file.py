@@ -11,20 +11,20 @@ import msgspec
 import numpy as np
 
 from hme_cvx.errors import InputError
+from hme_cvx.json_text import write_json
 from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features import Kind, Term, Terms
 from hme_cvx.modeling.fitted import schema
 from hme_cvx.modeling.fitted.parameters import Bounds, Group, Parameters, Scale
-from hme_cvx.output import FilePath, whole_file
+from hme_cvx.modeling.fitted.similarity import Distribution
+from hme_cvx.output import FilePath
 from hme_cvx.problem.checks import distinct_names
 from hme_cvx.version import __version__
 
 
 def write(model: Parameters, path: FilePath) -> None:
     """Write ``model``, whole or not at all."""
-    text = msgspec.json.format(msgspec.json.encode(_describe(model)), indent=1)
-    with whole_file(path) as draft:
-        draft.write_bytes(text + b"\n")
+    write_json(path, msgspec.to_builtins(_describe(model)))
 
 
 def read(path: FilePath) -> Parameters:
@@ -57,7 +57,8 @@ def _rows(*columns: Any) -> zip[tuple[Any, ...]]:
 
 def _describe(model: Parameters) -> schema.ModelFile:
     terms, bounds = model.terms, model.certificate
-    ranges = _rows(model.lowest, model.highest, model.typical, terms.shifts)
+    steps = zip(*(map(np.ndarray.tolist, one) for one in model.distributions or ()), strict=True)
+    ranges = _rows(model.lowest, model.highest, model.typical, terms.shifts, *steps)
     species = _rows(
         model.species,
         model.n_records,
@@ -66,6 +67,7 @@ def _describe(model: Parameters) -> schema.ModelFile:
         bounds.distances,
         model.coef,
         model.class_coef,
+        *([[table.tolist() for table in model.recorded]] if model.recorded else []),
     )
     nodata = None if model.nodata is None else float(model.nodata)
     return schema.ModelFile(
@@ -119,6 +121,15 @@ def _build(file: schema.ModelFile) -> Parameters:
         _check(len(row) == len(file.features), f"{name!r} needs a coefficient for each feature")
     for entry in variables:
         _check(entry.lowest <= entry.highest, f"{entry.name!r} has lowest above highest")
+        is_rising = all(np.diff(entry.values) > 0) and len(entry.values) == len(entry.shares)
+        _check(is_rising, f"{entry.name!r} needs rising values, and a share for each")
+    for one in (entry for entry in species if entry.recorded):
+        sizes = [len(row) for row in one.recorded]
+        _check(sizes == [sizes[0] or 1] * len(variables), f"{one.name!r} has misshapen records")
+    distributions = tuple(
+        Distribution(np.array(one.values), np.array(one.shares)) for one in variables
+    )
+    recorded = tuple(np.array(entry.recorded) for entry in species)
     distinct_names("variables", (entry.name for entry in variables))
     distinct_names("groups", (entry.name for entry in file.groups))
     return Parameters(
@@ -143,6 +154,8 @@ def _build(file: schema.ModelFile) -> Parameters:
         output=file.prediction.output,
         clamp=file.prediction.clamp,
         nodata=file.prediction.nodata,
+        distributions=distributions if all(entry.values for entry in variables) else None,
+        recorded=recorded if all(map(len, recorded)) else None,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -12,17 +13,20 @@ from hme_cvx.arrays import Floats, Name
 from hme_cvx.errors import InputError
 from hme_cvx.frames import pandas_frame
 from hme_cvx.messages import quoted, warn
+from hme_cvx.modeling.data.rasters import RasterPaths
 from hme_cvx.modeling.data.tables import Table, TableLike, as_table
 from hme_cvx.modeling.data.tables.labels import as_label
 from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features import Terms
 from hme_cvx.modeling.fitted import file
-from hme_cvx.modeling.fitted.outputs import Output, checked_output, on_scale
+from hme_cvx.modeling.fitted.outputs import Quantity, checked_output, on_scale
 from hme_cvx.modeling.fitted.parameters import Parameters, Scale
 from hme_cvx.modeling.fitted.prediction import Tally, predict_table
+from hme_cvx.modeling.fitted.raster_output import predict_rasters
 from hme_cvx.modeling.fitted.scorer import Scorer
-from hme_cvx.modeling.settings import checked_switch
+from hme_cvx.modeling.fitted.similarity import mess
 from hme_cvx.output import FilePath
+from hme_cvx.problem.checks import checked_switch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +62,11 @@ class Model(Parameters):
         The columns of the training table.
     output, clamp, nodata : str, bool and float
         The defaults of ``predict``.
+    distributions : tuple or None
+        Each variable's distribution over the sample space, for MESS.
+    recorded : tuple of ndarray, or None
+        For each species, up to 101 quantiles of each variable at its records, shape
+        (n_variables, n_quantiles). This and ``distributions`` are None in files of release 0.1.0.
     """
 
     @property
@@ -69,7 +78,7 @@ class Model(Parameters):
         self,
         X: TableLike,
         *,
-        output: Output | None = None,
+        output: Quantity | None = None,
         clamp: bool | None = None,
         without: str | None = None,
     ) -> Floats:
@@ -80,8 +89,9 @@ class Model(Parameters):
         X : data frame, array of shape (n_sites, n_columns) or path
             The covariates at each site. Named columns are matched by name, and an array's by
             position.
-        output : {"cloglog", "logistic", "raw", "log"}, optional
-            The scale of the predictions; by default the one chosen in training.
+        output : {"cloglog", "logistic", "raw", "log", "mess"}, optional
+            The scale of the predictions; by default the one chosen in training. ``"mess"`` gives
+            one column, with the similarity of each site to the training sites.
         clamp : bool, optional
             Whether to hold each variable within its training range; by default as chosen in
             training.
@@ -102,12 +112,49 @@ class Model(Parameters):
         result = predict_table(
             self if without is None else self.without(without),
             self.table_of(X),
-            checked_output(output or self.output),
+            output or self.output,
             checked_switch("clamp", self.clamp if clamp is None else clamp),
             tally,
         )
         warn(tally.notes())
         return result
+
+    def predict_rasters(
+        self,
+        rasters: RasterPaths,
+        out: FilePath,
+        *,
+        output: Quantity | None = None,
+        clamp: bool | None = None,
+        without: str | None = None,
+        progress: Callable[[float], object] | None = None,
+    ) -> None:
+        """Predict over rasters, and write a GeoTIFF with a band for each species.
+
+        The work is done a window at a time, so memory does not grow with the number of cells.
+
+        Parameters
+        ----------
+        rasters : path or list of paths
+            GeoTIFF files or ASCII grids on one grid, with a band for each covariate.
+        out : str or path
+            The file to write. Each band is described by its species' name, and has NaN for no data.
+        output, clamp, without : optional
+            As for ``predict``.
+        progress : callable, optional
+            Called after each window with the share of the work that is done.
+
+        Raises
+        ------
+        InputError
+            If the rasters do not align, or if they lack a covariate.
+        """
+        model = self if without is None else self.without(without)
+        clamp = checked_switch("clamp", self.clamp if clamp is None else clamp)
+        tally = predict_rasters(
+            model, rasters, out, output or self.output, clamp, self.nodata, progress
+        )
+        warn(tally.notes())
 
     def table_of(self, X: TableLike) -> Table:
         """Read some sites as a table whose columns have the model's names.
@@ -133,14 +180,14 @@ class Model(Parameters):
             f"X has {len(table.names)} columns, but the model needs {len(names)}: {quoted(names)}"
         )
 
-    def predict_values(self, values: Floats, output: Output, clamp: bool) -> Floats:
+    def predict_values(self, values: Floats, output: Quantity, clamp: bool) -> Floats:
         """Predict from covariates that have already been read and checked.
 
         Parameters
         ----------
         values : ndarray of shape (n_variables, n_sites)
             Finite values, with each category coded by its position.
-        output : {"cloglog", "logistic", "raw", "log"}
+        output : {"cloglog", "logistic", "raw", "log", "mess"}
             The scale of the predictions.
         clamp : bool
             Whether to hold each variable within its training range.
@@ -150,6 +197,11 @@ class Model(Parameters):
         ndarray of shape (n_sites, n_species)
             The predictions, in a new array.
         """
+        if output == "mess":
+            if self.distributions is None:
+                raise InputError("MESS needs what model files of release 0.1.0 lack: fit it again")
+            return mess(values, self.distributions)[:, None]
+        checked_output(output)
         if clamp:
             values = clamped(self.terms, values, self.lowest, self.highest)
         result = np.empty((values.shape[1], len(self.species)))

@@ -9,6 +9,7 @@ from hme_cvx.errors import InputError
 
 Output = Literal["cloglog", "logistic", "raw", "log"]
 OUTPUTS: tuple[Output, ...] = get_args(Output)
+Quantity = Output | Literal["mess"]  # what can be asked of a site
 
 
 def checked_output(output: str) -> Output:
@@ -17,7 +18,7 @@ def checked_output(output: str) -> Output:
     return output
 
 
-def on_scale(log_raw: Floats, entropy: Floats | float, output: Output) -> Floats:
+def on_scale(log_raw: Floats, entropy: Floats | float, output: Quantity) -> Floats:
     """Convert the log of a fitted density to an output scale, given the density's entropy."""
     if checked_output(output) == "log":
         return log_raw

@@ -8,6 +8,7 @@ from hme_cvx.arrays import Floats, Indices
 from hme_cvx.modeling.data.tables import NODATA
 from hme_cvx.modeling.features import Terms
 from hme_cvx.modeling.fitted.outputs import Output
+from hme_cvx.modeling.fitted.similarity import Distribution
 
 
 class Scale(NamedTuple):
@@ -70,3 +71,5 @@ class Parameters:
     output: Output = "cloglog"
     clamp: bool = True
     nodata: float | None = NODATA
+    distributions: tuple[Distribution, ...] | None = None
+    recorded: tuple[Floats, ...] | None = None

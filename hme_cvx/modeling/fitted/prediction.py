@@ -7,11 +7,17 @@ from typing import Protocol
 
 import numpy as np
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import Floats, Mask
 from hme_cvx.messages import counted
 from hme_cvx.modeling.data.tables import CsvFormat, Table, read_csv_blocks
-from hme_cvx.modeling.data.variables import Variable, read_values
-from hme_cvx.modeling.fitted.outputs import Output
+from hme_cvx.modeling.data.variables import (
+    Variable,
+    blank_codes,
+    code_notes,
+    is_complete,
+    read_values,
+)
+from hme_cvx.modeling.fitted.outputs import Quantity
 
 
 class Predictor(Protocol):
@@ -25,7 +31,15 @@ class Predictor(Protocol):
     def variables(self) -> tuple[Variable, ...]:
         """The columns that a table of sites must have."""
 
-    def predict_values(self, values: Floats, output: Output, clamp: bool) -> Floats:
+    @property
+    def lowest(self) -> Floats:
+        """The least value of each variable in training."""
+
+    @property
+    def highest(self) -> Floats:
+        """The greatest value of each variable in training."""
+
+    def predict_values(self, values: Floats, output: Quantity, clamp: bool) -> Floats:
         """Finite values, (n_variables, n_sites), to a new array (n_sites, n_species)."""
 
 
@@ -36,16 +50,28 @@ class Tally:
     sites: int = 0
     missing: int = 0
     padding: int = 0
+    unit: str = "row"
     unseen: Counter[tuple[str, str]] = field(default_factory=Counter)
+    codes: Counter[tuple[str, float]] = field(default_factory=Counter)
+    outside: Counter[tuple[str, float, float, bool]] = field(default_factory=Counter)
 
     def notes(self) -> list[str]:
         notes = [
-            f"{name} is {label!r} in {counted(rows, 'row')}: training never saw that category, "
+            f"{name} is {label!r} in {counted(rows, self.unit)}: training never saw that category, "
             "so it has no effect"
             for (name, label), rows in sorted(self.unseen.items())
         ]
+        notes += code_notes(self.codes)
+        notes += [
+            f"{name} is outside its training range, {lowest:.6g} to {highest:.6g}, at {count:,} of "
+            f"{counted(self.sites - self.missing, 'site')}" + "; it was clamped there" * is_clamped
+            for (name, lowest, highest, is_clamped), count in self.outside.items()
+            if count
+        ]
         if self.missing:
-            notes.append(f"no prediction for {counted(self.missing, 'row')} with a missing value")
+            notes.append(
+                f"no prediction for {counted(self.missing, self.unit)} with a missing value"
+            )
         if self.padding:
             notes.append(
                 f"passed over {counted(self.padding, 'empty row')} at the end of the file; "
@@ -60,18 +86,37 @@ def read_sites(path: str, predictor: Predictor, form: CsvFormat) -> Iterator[Tab
     return read_csv_blocks(path, [variable.name for variable in predictor.variables], form, rows)
 
 
+def column_names(predictor: Predictor, output: Quantity) -> tuple[str, ...]:
+    """Name the columns of the predictions. MESS is the same for every species, so it has one."""
+    return ("mess",) if output == "mess" else predictor.species
+
+
 def predict_table(
-    predictor: Predictor, sites: Table, output: Output, clamp: bool, tally: Tally
+    predictor: Predictor, sites: Table, output: Quantity, clamp: bool, tally: Tally
 ) -> Floats:
-    """Predictions of shape (n_sites, n_species), NaN for a site that lacks a value."""
-    values = read_values(sites, predictor.variables, tally.unseen)
-    complete = ~np.isnan(values).any(axis=0)
-    tally.sites += len(sites)
-    tally.padding += sites.padding
-    tally.missing += len(sites) - int(complete.sum())
+    """Predict at a table's sites, shape (n_sites, n_columns); NaN where a site lacks a value."""
+    values, complete = read_complete(predictor, sites, clamp and output != "mess", tally)
     if complete.all():
         return predictor.predict_values(values, output, clamp)
-    result = np.full((len(sites), len(predictor.species)), np.nan)
-    if complete.any():
-        result[complete] = predictor.predict_values(values[:, complete], output, clamp)
+    result = np.full((len(sites), len(column_names(predictor, output))), np.nan)
+    result[complete] = predictor.predict_values(values, output, clamp)
     return result
+
+
+def read_complete(
+    predictor: Predictor, sites: Table, clamp: bool, tally: Tally
+) -> tuple[Floats, Mask]:
+    """Read the sites that have every value, say which those are, and count what is unusual."""
+    variables, ends = predictor.variables, np.column_stack([predictor.lowest, predictor.highest])
+    values = read_values(sites, variables, tally.unseen)
+    tally.codes += blank_codes(sites, variables, values, np.where(np.isinf(ends), np.nan, ends))
+    complete = is_complete(values)
+    values = values if complete.all() else values.compress(complete, axis=1)
+    tally.sites += len(sites)
+    tally.padding += sites.padding
+    tally.missing += len(sites) - values.shape[1]
+    for (name, categories), row, (lowest, highest) in zip(variables, values, ends, strict=True):
+        if not categories and lowest < highest:  # a constant has no feature
+            count = np.count_nonzero((row < lowest) | (row > highest))
+            tally.outside[name, lowest, highest, clamp] += int(count)
+    return values, complete

@@ -6,7 +6,7 @@ one with a default if older readers may ignore it, and otherwise raise the versi
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 FORMAT = "hme-cvx-model"
 VERSION = 1
@@ -22,13 +22,15 @@ class Header(Struct):
     version: Any = None
 
 
-class VariableEntry(Struct):
+class VariableEntry(Struct, omit_defaults=True):
     name: str
     categories: list[str]
     lowest: float
     highest: float
     typical: float
     shift: float
+    values: list[float] = field(default_factory=list)
+    shares: list[Annotated[float, Meta(gt=0, le=1)]] = field(default_factory=list)
 
 
 class FeatureEntry(Struct):
@@ -39,7 +41,7 @@ class FeatureEntry(Struct):
     hi: float
 
 
-class SpeciesEntry(Struct):
+class SpeciesEntry(Struct, omit_defaults=True):
     name: str
     records: Index
     sites: Index
@@ -48,6 +50,7 @@ class SpeciesEntry(Struct):
     distance: float
     coef: list[float]
     own_coef: list[float]
+    recorded: list[list[float]] = field(default_factory=list)
 
 
 class MemberEntry(Struct):

@@ -1,10 +1,11 @@
 """The scores λ·f at new sites. A site's score has the same bits wherever it is in its table."""
 
 from collections.abc import Iterator
+from math import ceil
 
 import numpy as np
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import BLOCK_ENTRIES, Floats
 from hme_cvx.modeling.features import Terms
 from hme_cvx.modeling.features.operator import bins_of
 
@@ -25,12 +26,15 @@ class Scorer:
 
     def blocks(self, values: Floats) -> Iterator[tuple[slice, Floats]]:
         """Each block's rows and scores, (n_rows, n_species), from (n_variables, n_sites)."""
-        table = np.zeros((len(self._formed), _BLOCK))
-        for start in range(0, values.shape[1], _BLOCK):
-            block = values[:, start : start + _BLOCK]
+        n_blocks = max(1, BLOCK_ENTRIES // (_BLOCK * max(1, *self._coef.shape)))
+        table = np.zeros((len(self._formed), n_blocks * _BLOCK))
+        stacked = table.reshape(len(table), n_blocks, _BLOCK).transpose(1, 2, 0)
+        for start in range(0, values.shape[1], table.shape[1]):
+            block = values[:, start : start + table.shape[1]]
             length = block.shape[1]
-            table[:, :length] = self._formed.evaluate(block)
-            scores = (table.T @ self._coef)[:length]
+            self._formed.evaluate(block, out=table[:, :length])
+            scores = stacked[: ceil(length / _BLOCK)] @ self._coef
+            scores = scores.reshape(-1, self._coef.shape[1])[:length]
             if self._bins is not None:
                 scores += self._bins.locate(block) @ self._lines
             yield slice(start, start + length), scores

@@ -9,13 +9,13 @@ import numpy as np
 
 from hme_cvx.arrays import ByName, Floats
 from hme_cvx.errors import InputError
+from hme_cvx.json_text import write_json
 from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 from hme_cvx.problem.checks import refuse_where
 from hme_cvx.referee.files.document import Document, header, opened, schema
 from hme_cvx.referee.files.tables import Axis
-from hme_cvx.referee.files.writing import write_json
 from hme_cvx.referee.submission import Claim, Submission
 from hme_cvx.solution import Solution
 from hme_cvx.version import __version__

@@ -10,6 +10,7 @@ import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
+from hme_cvx.json_text import write_json
 from hme_cvx.output import FilePath
 from hme_cvx.problem import Constraint, DenseFeatures, Problem
 from hme_cvx.problem.checks import refuse_where, require
@@ -17,7 +18,6 @@ from hme_cvx.problem.fields import as_fields
 from hme_cvx.referee.files import tables
 from hme_cvx.referee.files.document import Document, header, opened
 from hme_cvx.referee.files.tables import Axis
-from hme_cvx.referee.files.writing import write_json
 
 
 def write_problem(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from hme_cvx.certificate import Proof, checker
 from hme_cvx.errors import InputError
+from hme_cvx.json_text import write_json
 from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import require
-from hme_cvx.referee.files.writing import write_json
 
 
 def write_proof(proof: Proof, path: FilePath) -> None:

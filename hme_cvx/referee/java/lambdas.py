@@ -18,7 +18,7 @@ from hme_cvx.errors import InputError
 from hme_cvx.modeling.data.variables import Variable
 from hme_cvx.modeling.features import Kind, Term, Terms
 from hme_cvx.modeling.features.maxent import limit_to_linear, maxent_clamped
-from hme_cvx.modeling.fitted.outputs import Output, on_scale
+from hme_cvx.modeling.fitted.outputs import Quantity, on_scale
 from hme_cvx.output import FilePath
 from hme_cvx.problem.checks import MAX_MAGNITUDE
 
@@ -87,10 +87,20 @@ class Lambdas:
         """The indices in ``variables`` of those that hold category codes."""
         return sorted(set(self.terms.first[self.terms.kind == Kind.CATEGORY].tolist()))
 
+    @property
+    def lowest(self) -> Floats:
+        """Each variable's least value in training; minus infinity if the file does not show it."""
+        return limit_to_linear(self.terms, np.full((len(self.variables), 1), -np.inf))[:, 0]
+
+    @property
+    def highest(self) -> Floats:
+        """Each variable's greatest value in training; infinity if the file does not show it."""
+        return limit_to_linear(self.terms, np.full((len(self.variables), 1), np.inf))[:, 0]
+
     def predict_values(
         self,
         values: Floats,
-        output: Output = "cloglog",
+        output: Quantity = "cloglog",
         clamp: bool = True,
         *,
         single_precision: bool = False,

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,14 +14,14 @@ from hme_cvx.arrays import Floats, Indices, Mask, frozen
 from hme_cvx.errors import InputError
 from hme_cvx.messages import option
 from hme_cvx.modeling.data.tables.labels import as_label, is_missing, levels, skeleton
+from hme_cvx.modeling.data.tables.nodata import is_nodata
 from hme_cvx.modeling.data.tables.numerals import (
     MISSING_WORDS,
     TRUTH_VALUES,
     Numerals,
     are_truth_values,
-    is_nodata,
+    readings,
 )
-from hme_cvx.problem.checks import MAX_MAGNITUDE
 
 Cells = list[str] | np.ndarray[Any, Any]
 
@@ -63,16 +63,25 @@ class Column:
         cells = self.cells
         values = self._parsed(cells) if isinstance(cells, list) else cells.astype(float)
         values[is_nodata(values, self.nodata)] = np.nan
-        if (huge := np.abs(values) > MAX_MAGNITUDE).any():
-            self.refuse_where(huge, f"{values[huge][0]} is infinite or too large")
+        if (infinite := np.isinf(values)).any():
+            self.refuse_where(infinite, f"{values[infinite][0]} is infinite")
         return frozen(values)
+
+    @cached_property
+    def coded(self) -> tuple[list[str], Indices]:
+        """The tidy text of each different cell, and each cell's position among those."""
+        if isinstance(self.cells, list):
+            place_of = {cell: place for place, cell in enumerate(dict.fromkeys(self.cells))}
+            cells, places = list(place_of), np.array([*map(place_of.get, self.cells)], np.intp)
+        else:
+            different, places = np.unique(self.cells, return_inverse=True)
+            cells = different.tolist()
+        return [as_label(cell) if cell == cell else "" for cell in cells], places
 
     @cached_property
     def text(self) -> list[str]:
         """The cells as tidy text, in any encoding. An empty cell or a NaN is the empty text."""
-        cells: list[Any] = self.cells if isinstance(self.cells, list) else self.cells.tolist()
-        label_of = {cell: as_label(cell) for cell in set(cells) if cell == cell}
-        return [label_of.get(cell, "") for cell in cells]
+        return [self.coded[0][place] for place in self.coded[1].tolist()]
 
     @cached_property
     def labels(self) -> list[str]:
@@ -84,7 +93,7 @@ class Column:
     @cached_property
     def distinct(self) -> set[str]:
         """The different texts, apart from the empty one."""
-        return set(self.text) - {""}
+        return set(self.coded[0]) - {""}
 
     @cached_property
     def levels(self) -> tuple[str, ...]:
@@ -106,9 +115,21 @@ class Column:
         return 2 * sum(starts) > len(starts) or are_truth_values(self.sample)
 
     @property
+    def is_quantity(self) -> bool:
+        """Whether the first cells can be read as numbers, as dates and codes cannot."""
+        return self.is_numeric and (
+            are_truth_values(self.sample) or all(map(readings, self.sample))
+        )
+
+    @property
     def is_constant(self) -> bool:
         """Whether every cell that is not missing says the same."""
         return len(set(self.sample)) < 3 and len(self.levels) == 1
+
+    def take(self, rows: Indices) -> Self:
+        """Make the same column at chosen rows."""
+        place = self.place._replace(numbers=self.place.numbers[rows])
+        return replace(self, cells=take_cells(self.cells, rows), place=place)
 
     def refuse_where(self, wrong: Mask, complaint: str) -> None:
         """Raise an ``InputError`` that names the first cell that is ``wrong``, if there is one."""
@@ -121,7 +142,8 @@ class Column:
         Codes of one or two characters may differ by case alone, as soil and climate classes do.
         """
         first_spelling = {skeleton(label): label for label in known}
-        for label in dict.fromkeys(self.labels):
+        for label in self.coded[0]:
+            check_decoded(label, f"{self.place.source}, column {self.name!r}")
             other = first_spelling.setdefault(plain := skeleton(label), label)
             if other != label and len(plain) > 2 and plain not in MISSING_WORDS:
                 raise InputError(
@@ -143,6 +165,10 @@ class Column:
                 where = self.place(cells.index(cell), self.name)
                 raise NotANumberError(f"{where}: {cell!r} {error}") from None
         return np.array([value_of[cell] for cell in cells], dtype=float)
+
+
+def take_cells(cells: Cells, rows: Indices) -> Cells:
+    return [cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells[rows]
 
 
 def check_decoded(text: str, where: str) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import sys
 from array import array
 from collections.abc import Collection, Iterator, Sequence
@@ -14,12 +15,15 @@ import numpy as np
 
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.data.tables.labels import name_key, tidy
+from hme_cvx.modeling.data.tables.nodata import NODATA
 from hme_cvx.modeling.data.tables.numerals import Numerals
-from hme_cvx.modeling.data.tables.table import NODATA, Table
+from hme_cvx.modeling.data.tables.table import Table
 from hme_cvx.output import FilePath
 
 _LINES_BEFORE_HEADER = 20
+_LONGEST_CELL = 2**31 - 1  # a geometry can fill megabytes; this is the most that csv allows
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
+_SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')  # as R's write.table writes it
 
 
 @dataclass(frozen=True)
@@ -76,9 +80,7 @@ def _blocks(
 ) -> Iterator[Table]:
     head = list(islice(text, _LINES_BEFORE_HEADER))
     skipped, separator = _find_header(source, head, wanted, form.decimal)
-    reader = csv.reader(
-        chain(head[skipped:], text), delimiter=separator, skipinitialspace=True, strict=True
-    )
+    source_rows = _rows(source, chain(head[skipped:], text), separator, skipped)
     numerals = Numerals(form.decimal) if form.decimal else None
     cells: list[str] = []
     lines: list[int] = []
@@ -89,45 +91,104 @@ def _blocks(
         if numerals is None or not numerals.settled:
             numerals = Numerals.seen_in(cells, separator)
         columns = [cells[index::width] for index in range(width)]
-        places = np.array(lines, dtype=np.intp) + skipped
+        places = np.array(lines, dtype=np.intp)
         del cells[:], lines[:]
-        return Table(source, names, columns, places, True, nodata=form.nodata, numerals=numerals)
+        return Table(source, names, columns, places, "line", nodata=form.nodata, numerals=numerals)
 
-    try:
-        names = tuple(map(tidy, next(reader)))
-        width = len(names)
-        empty_lines = array("q")  # rows with no values: sites if more follow, else padding
-        for row in reader:
-            if len(row) != width or not row[0].strip():
-                if not "".join(row).strip():
-                    if len(row) == width or width == 1:
-                        empty_lines.append(reader.line_num)
-                    continue
-                if len(row) != width:
-                    raise InputError(
-                        f"{source}, line {reader.line_num + skipped}: expected {width} fields, as "
-                        f"in the header on line {skipped + 1}, but found {len(row)}"
-                    )
-            if empty_lines:
-                for line in empty_lines:
-                    if len(lines) >= block_rows:
-                        yield table()
-                    cells += [""] * width
-                    lines.append(line)
-                del empty_lines[:]
-            if len(lines) >= block_rows:
-                yield table()
-            cells += row
-            lines.append(reader.line_num)
-    except csv.Error as error:
-        line = reader.line_num + skipped
-        raise InputError(f"{source}, line {line}: check the quotation marks ({error})") from None
+    names = tuple(map(tidy, next(source_rows)[1]))
+    first_rows = list(islice(source_rows, _LINES_BEFORE_HEADER))
+    if _has_row_names(names, [row for _, row in first_rows], separator, head[skipped + 1 :]):
+        names = ("", *names)
+    width = len(names)
+    empty_lines = array("q")  # rows with no values: sites if more follow, else padding
+    for line, row in chain(first_rows, source_rows):
+        if len(row) != width or not row[0].strip():
+            if not "".join(row).strip():
+                if len(row) == width or width == 1:
+                    empty_lines.append(line)
+                continue
+            if len(row) != width:
+                raise InputError(
+                    f"{source}, line {line}: expected {width} fields, as in the header on line "
+                    f"{skipped + 1}, but found {len(row)}"
+                )
+        if empty_lines:
+            for empty in empty_lines:
+                if len(lines) >= block_rows:
+                    yield table()
+                cells += [""] * width
+                lines.append(empty)
+            del empty_lines[:]
+        if len(lines) >= block_rows:
+            yield table()
+        cells += row
+        lines.append(line)
     if not lines:
         raise InputError(f"{source} has a header but no rows")
     label = name_key(cells[-width]).rstrip(":")
     if label in _TOTALS and cells[::width].count(cells[-width]) == 1:
-        raise InputError(f"{source}, line {lines[-1] + skipped}: remove this row of totals")
+        raise InputError(f"{source}, line {lines[-1]}: remove this row of totals")
     yield replace(table(), padding=len(empty_lines))
+
+
+def _rows(
+    source: str, text: Iterator[str], separator: str, line: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the header and then each row, with the number of its last line.
+
+    Quotation marks are stray if they break the rules of CSV, or join lines that are each a whole
+    row. Tab-separated files, such as GBIF's, need not quote, so there such marks are plain text.
+    """
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for one in text:
+            taken.append(one)
+            yield one
+
+    csv.field_size_limit(_LONGEST_CELL)
+    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    width = 0
+    while True:
+        taken.clear()
+        try:
+            row = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            row = None
+        line += len(taken)
+        if row is None or len(taken) > 1 or len(row) < width:
+            first = line - len(taken) + 1
+            plain = {
+                at: one.rstrip("\r\n").split(separator)
+                for at, one in enumerate(taken, first)
+                if one.strip()
+            }
+            are_rows = bool(plain) and all(len(one) == width for one in plain.values())
+            if are_rows and separator == "\t":
+                yield from plain.items()
+                continue
+            if row is None or (are_rows and width > 1):
+                raise InputError(f"{source}, line {first}: check the quotation marks")
+        width = width or len(row)
+        yield line, row
+
+
+def _has_row_names(
+    names: Sequence[str], rows: list[list[str]], separator: str, lines: list[str]
+) -> bool:
+    """Whether each row starts with a name that has no header, as R's ``write.table`` gives it.
+
+    A decimal comma in every row would add a field too, so after commas the names must be quoted.
+    """
+    rows = list(filter(None, rows))
+    return (
+        {len(row) for row in rows} == {len(names) + 1}
+        and len({row[0] for row in rows if row[0].strip()}) == len(rows)
+        and any(row[-1].strip() for row in rows)
+        and (separator != "," or all(re.match(r'"\d+",|\s*$', line) for line in lines))
+    )
 
 
 def _find_header(
@@ -146,4 +207,6 @@ def _find_header(
         return n_wanted, len(fields) if n_wanted or index == filled[0] else 0
 
     separators = ";\t," if decimal == "," else ",;\t"  # the first serves for a single column
-    return max(product(filled, separators), key=merit)
+    choices = [*product(filled, separators)]
+    choices += [(index, " ") for index in filled if _SPACED_HEADER.fullmatch(head[index].strip())]
+    return max(choices, key=merit)

@@ -12,8 +12,10 @@ from hme_cvx.frames import as_frame
 from hme_cvx.modeling.data.tables.column import Cells
 from hme_cvx.modeling.data.tables.csv_reader import CsvFormat, read_csv
 from hme_cvx.modeling.data.tables.labels import tidy
-from hme_cvx.modeling.data.tables.table import NODATA, Table
+from hme_cvx.modeling.data.tables.nodata import NODATA
+from hme_cvx.modeling.data.tables.table import Table
 from hme_cvx.output import FilePath
+from hme_cvx.problem.exact import LARGEST_WHOLE
 
 # A data frame of any library counts as an array.
 TableLike = Table | FilePath | ArrayLike | Mapping[str, ArrayLike]
@@ -70,6 +72,9 @@ def _cells(argument: str, given: Any) -> Cells:
     if np.ma.isMaskedArray(given):
         given = given.tolist()
     array = np.asarray(given)
+    if array.dtype == float and hasattr(given, "to_list") and (abs(array) >= LARGEST_WHOLE).any():
+        # Whole numbers with gaps have become doubles, which would merge two long ids.
+        return [_as_text(cell) for cell in given.to_list()]
     if array.ndim != 1 or array.dtype.kind == "c":
         raise InputError(f"{argument} must be one column of real numbers or of labels")
     if array.dtype.kind in "fiu":

@@ -4,15 +4,19 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from hme_cvx.modeling.data.tables.numerals import MISSING_WORDS, is_nodata
+from hme_cvx.modeling.data.tables.nodata import is_nodata
+from hme_cvx.modeling.data.tables.numerals import MISSING_WORDS
 
+# R turns each of these into a full stop. One between two digits matters, as in pm2.5.
+_PUNCTUATION = re.compile(r"[\s_-]|(?<!\d)[.()/']|[.()/'](?!\d)")
+_DECORATION = re.compile(r'\x1b\[[\d;]*m|</?[a-z]+>|[*`"]|(?<!\d)[\s_.]|[\s_.](?!\d)')
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 _WHOLE = re.compile(r"[-+]?\d{1,15}([.,]0+|([.,]\d+)?[eE][-+]\d\d?)")
 
 
 def name_key(name: str) -> str:
-    """Reduce a column's name by removing case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+    """Reduce a column's name by removing case, spaces and punctuation."""
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
 def tidy(text: str) -> str:
@@ -55,5 +59,5 @@ def levels(labels: Iterable[str], nodata: float | None) -> tuple[str, ...]:
 
 def skeleton(label: str) -> str:
     """Reduce a label to what two spellings of it would share."""
-    plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-    return plain.replace("’", "'").replace("–", "-")
+    plain = unicodedata.normalize("NFKC", label).casefold().replace("’", "'").replace("–", "-")
+    return _DECORATION.sub("", plain)

@@ -6,14 +6,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.messages import option
 
-MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>"})
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 _COMMON_GAPS = dict.fromkeys(("", "NA", "N/A", "#N/A", "null", "NULL"), "nan")
@@ -34,18 +34,6 @@ def readings(cell: str) -> dict[str, float]:
         for mark, spelling in _SPELLINGS.items()
         if spelling.fullmatch(text) and re.match(r"\W*\d", text)
     }
-
-
-def is_nodata(values: Any, nodata: float | None) -> Any:
-    """Whether a number, or each in an array, is a code for "no data".
-
-    GIS programs also write the end of single precision's range, and round codes to that precision.
-    """
-    found = (values < -3.39e38) & (values > -3.41e38)
-    if nodata is None:
-        return found
-    with np.errstate(over="ignore"):
-        return found | (values == nodata) | (values == float(np.float32(nodata)))
 
 
 def are_truth_values(cells: Iterable[str]) -> bool:

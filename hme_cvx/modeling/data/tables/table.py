@@ -9,11 +9,10 @@ from functools import cached_property
 from hme_cvx.arrays import Floats, Indices
 from hme_cvx.errors import InputError
 from hme_cvx.messages import quoted
-from hme_cvx.modeling.data.tables.column import Cells, Column, Place, check_decoded
+from hme_cvx.modeling.data.tables.column import Cells, Column, Place, check_decoded, take_cells
 from hme_cvx.modeling.data.tables.labels import name_key
+from hme_cvx.modeling.data.tables.nodata import NODATA
 from hme_cvx.modeling.data.tables.numerals import Numerals
-
-NODATA = -9999.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +26,11 @@ class Table:
     names
         The header.
     cells
-        a list of text, or an array of numbers, for each name.
+        A list of text, or an array of numbers, for each name.
     places
         Each row's line in its file, or position in its array.
-    from_file
-        Whether ``places`` are lines, and the columns came without types.
+    unit
+        What ``places`` count: ``"line"`` in a CSV file, ``"cell"`` in a raster, or else ``"row"``.
     named
         False for an array, whose ``names`` are made up.
     declared_labels
@@ -46,7 +45,7 @@ class Table:
     names: tuple[str, ...]
     cells: Sequence[Cells]
     places: Indices
-    from_file: bool = False
+    unit: str = "row"
     named: bool = True
     declared_labels: tuple[str, ...] = ()
     nodata: float | None = NODATA
@@ -98,6 +97,12 @@ class Table:
             self._columns[name] = Column(name, cells, self.place, self.nodata, self.numerals)
         return self._columns[name]
 
+    def get(self, name: str) -> Column:
+        """Find a column, or make one with no rows if the table lacks it."""
+        if name in self:
+            return self.column(name)
+        return Column(name, [], self.place, self.nodata, self.numerals)
+
     def numbers(self, name: str) -> Floats:
         """Read a column as finite numbers, with NaN for a missing value."""
         return self.column(name).numbers
@@ -109,13 +114,9 @@ class Table:
     @property
     def place(self) -> Place:
         """The function that says where a row or a cell is, for a message."""
-        return Place(self.source, self.places, "line" if self.from_file else "row")
+        return Place(self.source, self.places, self.unit)
 
     def take(self, rows: Indices) -> Table:
         """Make a table of the same columns at chosen rows."""
-        listed = rows.tolist()
-        columns = [
-            [column[row] for row in listed] if isinstance(column, list) else column[rows]
-            for column in self.cells
-        ]
-        return replace(self, cells=columns, places=self.places[rows])
+        cells = [take_cells(column, rows) for column in self.cells]
+        return replace(self, cells=cells, places=self.places[rows])
