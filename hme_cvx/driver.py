@@ -15,7 +15,9 @@ How to add a method
 -------------------
 1. Write a generator ``iterate(problem, request)`` that takes a ``Problem`` and a ``Request``, and
    yields an ``Answer`` whenever it has one that may pass. The last two classes are in
-   ``hme_cvx.problem.answer``, and ``hme_cvx.solvers.sequential`` is an example.
+   ``hme_cvx.problem.answer``, and ``hme_cvx.solvers.sequential`` is an example. The method must
+   allow for zeros in ``problem.base`` and for widths of 0 and infinity. It should measure the
+   features from their origin, as ``problem.centred_means`` does.
 2. Add its name to ``Method``, from which the command line also takes its choices.
 3. Return the generator function from ``_load``.
 

@@ -15,6 +15,10 @@ the constraint. This rule allows a tenth of each feature's range, divided by √
 >>> problem = Problem.from_samples([[0], [5], [10]], {"owl": [0, 1, 1, 2]}, widths=tenth_of_range)
 >>> problem.widths.tolist()
 [[0.5]]
+
+A new function here that returns a rule also belongs in ``_RULE_MAKERS`` of ``problem.problem``,
+which tells a user who forgot to call it. ``hme_cvx.modeling.settings`` says how to offer a rule by
+name to the estimators and the commands.
 """
 
 from __future__ import annotations
@@ -139,7 +143,7 @@ def theorem3(delta: float = 0.05) -> Rule:
     Parameters
     ----------
     delta : float, default 0.05
-        The most probability δ with which the true means may break a constraint.
+        A bound δ on the probability that the true means break any constraint.
 
     Returns
     -------
@@ -165,7 +169,7 @@ def theorem3_beta(n_rows: int, n_features: int, delta: float = 0.05) -> float:
     n_features : int
         The number of features.
     delta : float, default 0.05
-        The most probability δ with which the true means may break a constraint.
+        A bound δ on the probability that the true means break any constraint.
 
     Returns
     -------

@@ -29,7 +29,7 @@ masses
     exactly proportional to them, so they need not sum to 1.
 held
     An entry is held if an exact argument, rather than a computed residual, shows that it is met.
-    It is held either at 0 or at the edge of its width.
+    Its residual is then exactly 0, or exactly −β or β.
 witness
     The evidence for the bounds: parts for the lower bound, and masses for the upper bound.
 candidate
@@ -68,16 +68,21 @@ If these steps do not establish feasibility, the upper bound is infinite.
 another. A relation that holds to within 16 units in the last place is therefore accepted, and the
 dependent entry is relaxed by the most that the relation can err. So is a group's equality that
 follows from relaxed entries of its members. ``Certificate.adjustments`` records these amounts, and
-both bounds are then for the relaxed problem. An exact ``Proof`` makes no such exception.
+both bounds are then for the relaxed problem. The units are those of single precision for data that
+came in it, and whole numbers and fractions get no allowance. An exact ``Proof`` makes no exception.
 
 What is trusted
 ---------------
 - The code of this package, and the helpers in ``hme_cvx.arrays`` that cut a range into blocks.
-- ``hme_cvx.problem``, to hold the data faithfully. The features are what ``Features.columns``
-  returns, measured from ``Features.origin``. The check recomputes the shares and the records'
-  means, and allows for the rounding of every other number that the ``Problem`` stores.
-- ``Features.moments``, only for a table of more than ``sums.HUGE_TABLE`` numbers whose class
-  states a bound on that method's error. ``Features.scores`` is never called.
+- ``hme_cvx.problem``, to hold the data faithfully. The check recomputes the shares and the records'
+  means, and allows for the rounding of every other number that the ``Problem`` stores. It relies
+  on ``Problem.as_given``, ``sample_space`` and ``row_counts``, and on the modules ``exact`` and
+  ``fields``, to give it the user's numbers unchanged.
+- ``Features``. The features are what ``columns`` returns, measured from ``origin``, and
+  ``as_given`` and ``exact`` must give the same numbers without rounding. ``summary`` gives their
+  ranges, and ``single`` says which came in single precision; those two bound the exception above.
+- ``Features.moments``, only for a table of more than ``sums.HUGE_TABLE`` numbers whose type bounds
+  that method's error in ``moment_scales``. ``Features.scores`` is never called.
 - IEEE double precision with rounding to nearest, matrix products that are ordinary sums in some
   order, and numpy's ``exp`` and ``log`` to within 8 units in the last place.
 - For exact arithmetic, Python's integers, ``fractions`` and ``decimal``.

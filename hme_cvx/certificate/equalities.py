@@ -1,10 +1,16 @@
 """Corrections: proof that densities near the witness's meet the held entries exactly.
 
 Masses that are doubles can rarely meet an equality, so the check proves that a small change of them
-does. Let g be the entries' functions, which are their features times the class's share of their
-rows, centred within each class on a set S of points. Let r be the entries' residuals less their
-targets. With v = p / c and M = Σ_S v g gᵀ, the change Δp = −v g·M⁻¹r on S keeps each class's total
-and removes r. The check encloses Δp in balls, and accepts it if abs(Δp) < p.
+does. The change is confined to a set S of (class, point) pairs, and is built from these parts:
+
+- g_i is the function of entry i. At a pair it is the entry's feature at that point, times the
+  class's share of the entry's row. It is centred within each class, over S.
+- r_i is the entry's residual, less the value at which it is to be held.
+- v = p / c is each pair's probability over its class's importance.
+- M = Σ_S v g gᵀ is the entries' weighted covariance.
+
+The change Δp = −v g·M⁻¹r keeps each class's total, because g is centred, and it removes r. The
+check encloses Δp in balls, and accepts it if abs(Δp) < p.
 """
 
 from typing import Any, NamedTuple

@@ -3,7 +3,8 @@
 A relation says that one entry's residual is a linear combination of other entries' residuals. It
 need not hold exactly among data that were themselves rounded, such as x and 0.1 x. A relation that
 holds to within 16 units in the last place of its largest term is accepted, and the dependent entry
-is relaxed by the most that the relation can err. Every adjustment of a problem comes from here.
+is relaxed by the most that the relation can err. The units are those of the precision in which the
+data came. Every adjustment of a problem starts here, and ``equalities`` passes it on to groups.
 """
 
 from fractions import Fraction

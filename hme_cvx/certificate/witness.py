@@ -43,8 +43,8 @@ class Correction(NamedTuple):
     pairs : ndarray of int
         The (class, point) pairs whose mass may change, as increasing flat indices into the masses.
     basis : ndarray of shape (rank, rank)
-        A change of basis that makes the independent entries' covariance on ``pairs`` nearly the
-        identity. The matrix is called M in ``equalities``.
+        A matrix B for which B M Bᵀ is nearly the identity. M is the independent entries' covariance
+        on ``pairs``, which ``equalities`` defines.
     relations : ndarray of shape (n_entries − rank, rank)
         The exact coefficients that give each dependent entry as a combination of the independent
         ones.

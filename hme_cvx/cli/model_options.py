@@ -20,7 +20,7 @@ from hme_cvx.modeling.features.candidates import LETTERS
 from hme_cvx.modeling.fitted.model import Model, load
 from hme_cvx.modeling.fitted.outputs import OUTPUTS, Quantity
 from hme_cvx.modeling.fitted.prediction import Predictor
-from hme_cvx.modeling.settings import DEFAULT_BETA, Settings
+from hme_cvx.modeling.settings import NAMED_RULES, Settings
 
 
 def names(text: str) -> list[str]:
@@ -106,7 +106,7 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
         help=", ".join(map(" ".join, LETTERS.items())) + " (%(default)s)",
     )
     add("--knots", type=int, default=defaults.n_knots, help="for each variable (%(default)s)")
-    add("--widths", choices=DEFAULT_BETA, help="the rule (safe; tapered with --target-group)")
+    add("--widths", choices=NAMED_RULES, help="the rule (safe; tapered with --target-group)")
     add(
         "--importance",
         default=defaults.importance,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from hme_cvx.cli import model_options as shared
 from hme_cvx.errors import InputError
 from hme_cvx.messages import quoted
+from hme_cvx.modeling.data.rasters import Rasters
 from hme_cvx.modeling.data.tables import read_csv
 from hme_cvx.modeling.fitted.model import load
 from hme_cvx.modeling.fitted.prediction import Tally, read_sites
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     map_.add_argument("sites", nargs="?", metavar="SITES")
     map_.add_argument("--rasters", nargs="+", metavar="FILE", help="grids, in place of SITES")
     map_.add_argument("--records", metavar="FILE", help="a table of records to mark on the map")
+    map_.add_argument("--crs", help="the records' coordinate system, if it is not the rasters'")
     for axis in "xy":
         map_.add_argument(f"--{axis}", metavar="COLUMN", help="if it has an unusual name")
     shared.add_prediction_arguments(map_, with_output=True)
@@ -75,6 +77,8 @@ def _map(args: argparse.Namespace) -> Figure:
     else:
         figure = site_map(request, read_sites(args.sites, predictor, form), args.x, args.y)
     if args.records:
-        mark_records(figure, read_csv(args.records, ["species"], form), species, args.x, args.y)
+        records = read_csv(args.records, ["species"], form)
+        rasters = Rasters(args.rasters, args.crs) if args.rasters else None
+        mark_records(figure, records, species, args.x, args.y, rasters)
     shared.report(request.tally.notes())
     return figure

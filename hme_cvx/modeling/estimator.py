@@ -24,11 +24,18 @@ from hme_cvx.modeling.data.groups import HierarchyLike
 from hme_cvx.modeling.data.importance import ImportanceLike
 from hme_cvx.modeling.data.inputs import Inputs
 from hme_cvx.modeling.data.rasters import RasterPaths, Rasters
-from hme_cvx.modeling.data.reading import Design, prepared, read_dataset, with_background
+from hme_cvx.modeling.data.reading import (
+    Design,
+    prepared,
+    read_dataset,
+    record_effort,
+    with_background,
+)
 from hme_cvx.modeling.data.tables import NODATA, Table, TableLike
 from hme_cvx.modeling.evaluation import training
 from hme_cvx.modeling.evaluation.cross_validation import checked_metric, cross_validate
 from hme_cvx.modeling.evaluation.folds import (
+    SpeciesKFold,
     Split,
     block_splits,
     column_splits,
@@ -94,7 +101,7 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         given = self.get_params(deep=False)
         settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
         output, clamp = checked_output(self.output), checked_switch("clamp", self.clamp)
-        inputs = self._inputs(X, y, background, background_weights)
+        inputs = self._inputs(X, y, background, background_weights, rasters is not None)
         design = self._design(inputs.presences, rasters)
         dataset = read_dataset(inputs, design)
         warn(dataset.notes)
@@ -125,12 +132,13 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         y: str | ArrayLike,
         background: TableLike | None,
         effort: ArrayLike | None,
+        has_rasters: bool,
     ) -> Inputs:
         if self.weights is not None and (effort is not None or not isinstance(self.weights, Name)):
             raise InputError(
                 "weights names a column; or else give the numbers to fit as background_weights"
             )
-        return read_inputs(X, y, background, effort, self.nodata)
+        return read_inputs(X, y, background, effort, self.nodata, has_rasters)
 
     def _design(self, table: Table, paths: RasterPaths | None) -> Design:
         roles = ("covariates", "ignore", "categorical", "coordinates", "weights")
@@ -229,7 +237,7 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
             If a species was not in training.
         """
         model, dataset = self._model(), self._dataset
-        inputs = self._inputs(X, y, background, background_weights)
+        inputs = self._inputs(X, y, background, background_weights, self._rasters is not None)
         if background is not None:
             inputs = replace(inputs, background=model.table_of(inputs.require_background()))
             if self.weights is None is inputs.effort and dataset.background.effort is not None:
@@ -240,7 +248,8 @@ class MaxentEstimator(BaseEstimator):  # type: ignore[misc]
         inputs = replace(inputs, presences=model.table_of(inputs.presences), background=None)
         columns = replace(self._columns, covariates=self.covariates_)
         inputs, _ = prepared(inputs, Design(columns, self.hierarchy, rasters=self._rasters))
-        return score_new_records(model, dataset, inputs.presences, inputs.recorded.labels)
+        effort = record_effort(inputs.presences, columns.effort)
+        return score_new_records(model, dataset, inputs.presences, inputs.recorded.labels, effort)
 
     def predict_rasters(
         self,
@@ -587,11 +596,14 @@ class HierarchicalMaxentCV(MaxentEstimator):
         )
 
     def _splits(self, records: Records, X: TableLike, inputs: Inputs) -> list[Split]:
-        if not (hasattr(self.cv, "split") or np.iterable(self.cv)):
+        cv, seed = self.cv, self.random_state
+        if isinstance(self.cv, SpeciesKFold):
+            cv, seed = self.cv.n_splits, self.cv.random_state
+        if not (hasattr(cv, "split") or np.iterable(cv)):
             if self.fold_column is not None:
                 return column_splits(records)
             make = random_splits if self.blocks is None else block_splits
-            return make(records, self.cv, self.random_state)
+            return make(records, cv, seed)
         if hasattr(self.cv, "split") and (self.blocks, self.fold_column) != (None, None):
             rows, data = (
                 np.arange(len(records)),

@@ -1,11 +1,13 @@
 """The options that define a fit, checked once for Python and the command line alike.
 
-To offer a width rule by name, give it an entry in ``DEFAULT_BETA`` and a case in ``Settings.rule``.
-``hme_cvx.widths`` says how to write the rule itself.
+To offer a width rule by name, give it an entry in ``NAMED_RULES``, and describe it in the
+estimators' docstrings and the manual. ``hme_cvx.widths`` says how to write the rule itself.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
@@ -17,8 +19,22 @@ from hme_cvx.modeling.features.maxent import maxent_widths
 from hme_cvx.problem.checks import whole_number
 from hme_cvx.widths import Rule, Statistics, safe, section6
 
-DEFAULT_BETA = {"safe": 0.3, "tapered": 0.5, "section6": 0.3, "maxent": 1.0}
 _SMALLEST_SD = 0.001  # without a floor, the paper's rule confines a rare species to its records
+
+
+class NamedRule(NamedTuple):
+    """A default β0, and a function that makes the rule from the terms, their letters and β0."""
+
+    default_beta: float
+    make: Callable[[Terms, str, float], Rule]
+
+
+NAMED_RULES = {
+    "safe": NamedRule(0.3, lambda _, __, beta: safe(beta)),
+    "tapered": NamedRule(0.5, lambda _, __, beta: partial(_tapered, beta)),
+    "section6": NamedRule(0.3, lambda _, __, beta: section6(beta, min_sd=_SMALLEST_SD)),
+    "maxent": NamedRule(1.0, maxent_widths),
+}
 
 
 @dataclass(frozen=True)
@@ -42,8 +58,8 @@ class Settings:
         if callable(self.widths):
             if self.beta is not None:
                 raise InputError("beta cannot be set when widths is a rule, which has its own")
-        elif not isinstance(self.widths, str | None) or self.widths not in (None, *DEFAULT_BETA):
-            raise InputError(f"widths must be {', '.join(DEFAULT_BETA)}, not {self.widths!r}")
+        elif not isinstance(self.widths, str | None) or self.widths not in (None, *NAMED_RULES):
+            raise InputError(f"widths must be {', '.join(NAMED_RULES)}, not {self.widths!r}")
         if self.beta is not None:
             safe(self.beta)  # checks it
         whole_number(option("n_knots", "--knots"), self.n_knots, 1, 10_000)
@@ -68,18 +84,13 @@ class Settings:
         """The β0 in force; None for a rule of the user's own."""
         if callable(self.widths):
             return None
-        return DEFAULT_BETA[self.rule_name] if self.beta is None else float(self.beta)
+        return NAMED_RULES[self.rule_name].default_beta if self.beta is None else float(self.beta)
 
     def rule(self, terms: Terms) -> Rule:
         """Make the width rule that these settings name, for some features."""
         if callable(self.widths):
             return self.widths
-        beta = self.beta0 or 0.0
-        if self.widths == "maxent":
-            return maxent_widths(terms, self.letters, beta)
-        if self.widths == "section6":
-            return section6(beta, min_sd=_SMALLEST_SD)
-        return partial(_tapered, beta) if self.rule_name == "tapered" else safe(beta)
+        return NAMED_RULES[self.rule_name].make(terms, self.letters, self.beta0 or 0.0)
 
 
 def _tapered(beta: float, rows: Statistics) -> Floats:

@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D
 
-from hme_cvx.arrays import ALL, Floats, Name, blocks
+from hme_cvx.arrays import Floats, Name, blocks
 from hme_cvx.errors import InputError
 from hme_cvx.messages import counted, warn
 from hme_cvx.modeling.data.covariates import coordinates
-from hme_cvx.modeling.data.rasters import RasterPaths, is_raster, open_stack
+from hme_cvx.modeling.data.extraction import locate
+from hme_cvx.modeling.data.inputs import is_absent
+from hme_cvx.modeling.data.rasters import RasterPaths, Rasters, is_raster, open_stack
 from hme_cvx.modeling.data.tables import Table, TableLike, as_table
 from hme_cvx.modeling.data.tables.labels import name_key
 from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
@@ -57,6 +59,7 @@ def prediction_map(
     output: Quantity | None = None,
     without: str | None = None,
     records: TableLike | None = None,
+    crs: str | None = None,
 ) -> Figure:
     """Draw a map of one species' predictions.
 
@@ -73,7 +76,9 @@ def prediction_map(
     output, without : str, optional
         As for ``Model.predict``.
     records : data frame or path, optional
-        Records in the map's coordinates. The species' own are marked on the map.
+        Records with coordinates. The species' own presences are marked on the map.
+    crs : str, optional
+        The records' coordinate system, if it is not the rasters'.
 
     Returns
     -------
@@ -88,7 +93,8 @@ def prediction_map(
     else:
         figure = site_map(request, [fitted.table_of(cast(TableLike, sites))], x, y)
     if records is not None:
-        mark_records(figure, as_table("records", records, ["species"]), name, x, y)
+        table, paths = as_table("records", records, ["species"]), cast(RasterPaths, sites)
+        mark_records(figure, table, name, x, y, Rasters(paths, crs) if is_raster(sites) else None)
     warn(request.tally.notes())
     return figure
 
@@ -142,16 +148,25 @@ def raster_map(request: Request, paths: RasterPaths, nodata: float | None) -> Fi
 
 
 def mark_records(
-    figure: Figure, records: Table, species: str, x: str | None, y: str | None
+    figure: Figure,
+    records: Table,
+    species: str,
+    x: str | None,
+    y: str | None,
+    rasters: Rasters | None,
 ) -> None:
     """Mark the rows that name the species, or every row of a table that is all numbers."""
     axes, columns = figure.axes[0], [records.column(name) for name in records.names if name]
     words = [one for one in columns if not one.is_numeric or name_key(one.name) == "species"]
-    own = np.array([np.equal(one.text, species) for one in words]).any(axis=0) if words else ALL
-    east, north = (records.numbers(name)[own] for name in _axis_names(records, x, y))
+    own = np.array([np.equal(one.text, species) for one in words]).any(axis=0) if words else True
+    if rasters is None:
+        east, north = map(records.numbers, _axis_names(records, x, y))
+    else:
+        with open_stack(rasters.paths) as stack:
+            east, north = locate(stack, records, _axis_names(records, x, y), rasters.crs)
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     inside = (left <= east) & (east <= right) & (bottom <= north) & (north <= top)
-    if not inside.any():
+    if not (inside := inside & own & ~is_absent(records)).any():
         raise InputError(f"{records.source} has no record of {species!r} within the map")
     label = counted(int(inside.sum()), "record")
     axes.scatter(east[inside], north[inside], 8, "red", edgecolors="white", lw=0.3, label=label)

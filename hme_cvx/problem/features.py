@@ -2,6 +2,9 @@
 
 ``DenseFeatures`` holds an ordinary array. Another subclass of ``Features`` can compute its columns
 on demand, as the species models do for hinge features. In this module ``rows`` selects points.
+
+The certificate trusts every method of a subclass but ``scores``. ``hme_cvx.certificate`` says what
+it needs of each.
 """
 
 from abc import ABC, abstractmethod

@@ -31,7 +31,7 @@ def test_a_flag_in_arrays_is_left_out(study):
 
 def test_a_column_that_varies_only_among_the_presences_is_reported(study):
     presences, background = study
-    model = fit(presences.assign(occ=np.arange(len(presences)) % 2), background.assign(occ=0))
+    model = fit(presences.assign(occ=np.arange(len(presences)) % 3), background.assign(occ=0))
     assert "occ varies among the presences but not in the background" in model.notes_[0]
 
 

@@ -290,3 +290,57 @@ def test_sites_outside_the_training_range_are_counted_for_each_variable(study, f
     assert "-0.6 to 24.4, at 300 of 300" in folder.run(
         f"predict {files}/owl.lambdas sites.csv --out o.csv"
     )
+
+
+@pytest.mark.parametrize("marks", [(1, 0), (True, False), ("yes", "no")])
+@pytest.mark.parametrize("in_background", [None, 1])
+def test_a_column_of_outcomes_is_refused(marks, in_background):
+    presences, background = make_study()
+    sites = background.assign(pa=np.nan if in_background is None else marks[in_background])
+    with pytest.raises(InputError, match="'pa' may mark some rows as absences"):
+        fit(presences.assign(pa=np.resize(marks, len(presences))), sites)
+
+
+def test_absences_are_dropped_when_the_background_has_a_status_too():
+    presences, background = make_study()
+    export = pd.concat(
+        [presences.assign(occurrenceStatus="PRESENT"), presences.assign(occurrenceStatus="ABSENT")]
+    )
+    model = fit(export, background.assign(occurrenceStatus=np.resize(["PRESENT", "ABSENT"], 200)))
+    assert_array_equal(model.coef_, fit(presences, background).coef_)
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "...1", "X", "index"])
+def test_the_row_names_of_a_subset_are_not_fitted(name):
+    tables, rng = make_study(), np.random.default_rng(0)
+    for table in tables:
+        table.insert(0, name, np.sort(rng.choice(9000, len(table), replace=False)))
+    assert fit(*tables).covariates_ == COVARIATES
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_row_names_may_be_words(folder, separator):
+    lines = ['"species","temp"', '"a","owl",1.5', '"b","owl",2.5']
+    (folder.path / "r.txt").write_text("\n".join(lines).replace(",", separator))
+    table = read_csv("r.txt")
+    assert (table.labels("species"), table.numbers("temp").tolist()) == (["owl"] * 2, [1.5, 2.5])
+
+
+def test_a_score_uses_the_effort_at_its_own_records():
+    presences, background = make_study([40])
+    train, test = presences[:30].assign(effort=2.0), presences[30:]
+    model = fit(train, background.assign(effort=2.0), weights="effort")
+    space = pd.concat([background, presences])[COVARIATES]
+    effort, scores = np.repeat([2.0, 50.0], [230, 10]), model.predict(space, output="log")[:, 0]
+    expected = scores[-10:].mean() - np.log(np.average(np.exp(scores), weights=effort))
+    assert model.score(test.assign(effort=50.0)) == pytest.approx(expected)
+
+
+def test_species_folds_keep_groups_together_and_need_them_for_coordinates():
+    presences, _ = make_study()
+    places = presences[COVARIATES].set_axis(["lon", "lat"], axis=1)
+    with pytest.raises(InputError, match="which records share a cell"):
+        next(SpeciesKFold(2).split(places, presences.species))
+    groups = np.arange(len(presences)) % 7
+    for train, test in SpeciesKFold(2).split(places, presences.species, groups):
+        assert not {*groups[train]} & {*groups[test]}

@@ -66,11 +66,10 @@ def test_thresholds_agree_with_scikit_learns_roc_curve(study, folder):
     at_records = np.isin(cuts, records)
     balanced = cuts[at_records][abs(hits - 1 + areas)[at_records].argmin()]
     own = table[table.species == "wren"]
-    assert own.threshold.tolist() == [
-        *np.sort(records)[[0, 4]],
-        balanced,
-        cuts[(hits - areas).argmax()],
-    ]
+    expected = [*np.sort(records)[[0, 4]], balanced, cuts[(hits - areas).argmax()]]
+    assert_allclose(own.threshold, expected, rtol=2**-23)
+    # A map holds single precision, and must not lose the record that set the threshold.
+    assert (np.float32(expected).astype(float) >= own.threshold).all()
     assert_allclose(own.omission, [np.mean(records < cut) for cut in own.threshold])
     assert_allclose(own.area, [np.mean(points >= cut) for cut in own.threshold])
 

@@ -148,7 +148,6 @@ def test_bands_can_be_chosen_or_hold_the_effort():
         (SOIL[1:], {}, "50 × 39 cells"),
         (SOIL, {"transform": rasterio.Affine(0.25, 0, 140.125, 0, -0.25, -10)}, "from (140.125"),
         (SOIL, {"crs": "EPSG:3857"}, "its coordinate system is EPSG:3857"),
-        (SOIL, {"names": ["temp"]}, "both have a band named 'temp'"),
         (SOIL, {"names": ["rock"]}, "no band 'soil'"),
     ],
 )
@@ -229,3 +228,98 @@ def test_the_rattlesnakes_are_not_tuned_to_the_narrowest_width(real_rasters):
     search.fit(records, rasters=[real_rasters / "bio.tif", real_rasters / "biome.tif"])
     assert search.beta_ == 0.3
     assert search.notes_[0] == "left out 621 records off the grid"
+
+
+def test_files_with_one_description_are_named_by_their_files(folder):
+    expected = fitted().coef_
+    write("temp.tif", TEMP, names=["layer"])
+    write("soil.tif", SOIL, names=["layer"], nodata=255)
+    assert_array_equal(fitted(files=["temp.tif", "rain.asc", "soil.tif"]).coef_, expected)
+    write("pair.tif", TEMP, TEMP, names=["soil", "soil"])
+    assert "both have a band named 'soil'" in folder.run("fit po.csv --rasters pair.tif --out m", 2)
+
+
+def test_a_band_is_not_matched_by_its_position(folder):
+    write("bio1.tif", TEMP)
+    write("bio.tif", TEMP + 1, TEMP)
+    model = HierarchicalMaxent().fit(RECORDS, rasters="bio1.tif")
+    with pytest.raises(InputError, match="no band 'bio1'"):
+        model.predict_rasters("bio.tif", "out.tif")
+
+
+def test_a_scale_does_not_disguise_a_code():
+    expected = fitted().coef_
+    write("rain.tif", RAIN, scale=0.5)
+    assert_allclose(fitted(files=["temp.tif", "rain.tif", "other.tif"]).coef_, expected, atol=1e-6)
+
+
+def test_an_undeclared_code_is_reported():
+    write("rain.tif", RAIN)
+    notes = fitted(files=["temp.tif", "rain.tif", "other.tif"]).notes_
+    assert "rain is -32768 in 100 cells, which was read as a code for no data" in notes
+
+
+def test_the_fourth_band_of_bytes_is_data_unless_it_is_a_mask():
+    bands = np.random.default_rng(1).integers(0, 4, (4, *SHAPE)).astype("uint8")
+    write("cover.tif", *bands)
+    model = HierarchicalMaxent().fit(RECORDS, rasters="cover.tif")
+    assert (len(model.covariates_), model.n_records_.sum()) == (4, 60)
+    write("cover.tif", *bands[:3], (bands[3] > 0) * np.uint8(255))
+    model = HierarchicalMaxent().fit(RECORDS, rasters="cover.tif")
+    assert len(model.covariates_) == 3
+    assert model.n_records_.sum() < 60
+
+
+@pytest.mark.parametrize(
+    ("word", "cause"), [("NA", "line 46: a value is not a number"), ("", "1999 values for 50 × 40")]
+)
+def test_a_damaged_ascii_grid_is_refused(folder, word, cause):
+    path = folder.path / "rain.asc"
+    path.write_text(f"{path.read_text().rsplit(maxsplit=1)[0]} {word}\n")
+    assert cause in folder.run(FIT, 2)
+
+
+def test_a_file_that_was_cut_short_is_named(folder):
+    write("temp.tif", TEMP)
+    path = folder.path / "temp.tif"
+    path.write_bytes(path.read_bytes()[:4000])
+    assert "temp.tif is damaged" in folder.run(FIT, 2)
+
+
+def test_longitudes_are_wrapped_to_the_grid():
+    assert_array_equal(fitted(RECORDS.assign(lon=RECORDS.lon - 360)).coef_, fitted().coef_)
+
+
+def test_the_outer_edges_belong_to_the_grid_and_an_impossible_latitude_does_not():
+    extra = pd.DataFrame({"species": "owl", "lon": [152.5, 145], "lat": [-20, -95]})
+    model = fitted(pd.concat([RECORDS, extra]), crs="OGC:CRS84")
+    assert model.n_records_.sum() == fitted().n_records_.sum() + 1
+    assert "left out 1 record off the grid" in model.notes_
+
+
+def test_two_pairs_of_coordinates_must_be_chosen_between():
+    with pytest.raises(InputError, match="several columns named like coordinates"):
+        fitted(RECORDS.assign(x=1.0, y=2.0))
+
+
+def test_an_export_loses_its_absences_and_unnamed_records():
+    extra = RECORDS[:3].assign(species=["owl", "owl", None], status=["ABSENT", "ABSENT", "PRESENT"])
+    export = pd.concat([RECORDS.assign(status="PRESENT"), extra])
+    export = export.rename(columns={"status": "occurrenceStatus"})
+    model = fitted(export, ignore="occurrenceStatus")
+    assert_array_equal(model.coef_, fitted().coef_)
+    assert "left out 1 record with no species" in model.notes_
+    figure = plot.prediction_map(model, FILES, "owl", records=export)
+    assert len(figure.axes[0].collections[0].get_offsets()) == 40
+
+
+def test_a_map_transforms_its_records_and_follows_the_estimator():
+    x, y = rasterio.warp.transform("EPSG:4326", "EPSG:3857", RECORDS.lon, RECORDS.lat)
+    records, model = RECORDS.assign(lon=x, lat=y), fitted().set_params(output="raw")
+    figure = plot.prediction_map(model, FILES, "fern", records=records, crs="EPSG:3857")
+    assert_allclose(figure.axes[0].collections[0].get_offsets(), RECORDS[["lon", "lat"]][40:])
+    assert figure.axes[1].get_ylabel() == "raw"
+
+
+def test_an_ignored_band_is_not_fitted_as_categories():
+    assert fitted(ignore="soil").covariates_ == ["temp", "rain"]

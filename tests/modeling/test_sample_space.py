@@ -64,7 +64,7 @@ def test_a_species_without_an_area_takes_the_unlabelled_rows_or_is_refused():
 
 
 def test_all_species_records_are_not_mistaken_for_areas(study):
-    with pytest.raises(InputError, match="only its own records"):
+    with pytest.raises(InputError, match="the species' own records"):
         fit(study[0], study[0])
 
 

@@ -49,11 +49,10 @@ def refuse_areas_of_records(
         of_records, of_sites = np.split(
             distinct_points(np.hstack([recorded, sites]))[1], [len(records)]
         )
-        has_room = np.isin(background.area_of, background.areas[~np.isin(of_sites, of_records)])
-        if not has_room.any():
+        if np.isin(of_sites, of_records)[background.areas != COMMON].mean() > 0.5:
             raise InputError(
-                f"{source} is labelled by species, but each species' rows are only its own "
-                f"records, which is no accessible area. {_how_to_pool(column)}"
+                f"{source} is labelled by species, but most of its rows are the species' own "
+                f"records, which are no accessible area. {_how_to_pool(column)}"
             )
 
 

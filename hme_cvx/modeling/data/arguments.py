@@ -26,8 +26,9 @@ def read_inputs(
     background: TableLike | None,
     effort: ArrayLike | None,
     nodata: float | None,
+    has_rasters: bool = False,
 ) -> Inputs:
-    """Read the tables. Without ``background``, the rows of ``X`` that have no species are that."""
+    """Read the tables. With no other background, the rows of ``X`` with no species are that."""
     if not isinstance(nodata, Real | None):
         raise InputError(f"nodata must be a number or None, not {nodata!r}")
     y = "species" if y is None else y
@@ -45,14 +46,14 @@ def read_inputs(
         _refuse_if_sliced(background, len(table), len(sites))
     elif is_unlabelled.all():
         raise InputError("y names no species: every label is missing")
-    elif is_unlabelled.any():
+    elif is_unlabelled.any() and not has_rasters:
         sites = replace(table.take(np.flatnonzero(is_unlabelled)), source="X's background")
     if effort is not None:
         if sites is None:
             raise InputError("background_weights needs the background that they belong to")
         effort = numbers("background_weights", effort, (len(sites),), nonnegative=True)
     inputs = Inputs(table, owner.column(name), sites, np.arange(len(table)), effort)
-    return inputs if background is not None else inputs.without(is_unlabelled)
+    return inputs if background is not None or has_rasters else inputs.without(is_unlabelled)
 
 
 def species_array(recorded: Column, species: Sequence[str]) -> NDArray[Any]:

@@ -24,7 +24,7 @@ _AXES = tuple(
         "y|lat|latitude|northing|coordsx2|utmn|utmnorth",
     )
 )
-_ID_NAME = re.compile(r".*id|index|row|rownames?|cells?|no|number|record|site|unnamed:\d+|x")
+_ID_NAME = re.compile(r".*id|index|row|rownames?|cells?|no|number|record|site|x")
 _ID_WORD = re.compile(
     r"(^|[\s_.-])[iI][dD]$|[a-z]I[dD]$"
     r"|(?i:^(site|object|f|o|point|plot|cell|grid|record|row)id$|^cell(s|[_.]?(no|num|number))?$)"
@@ -80,7 +80,9 @@ def coordinates(table: Table) -> list[str]:
                 east.append(name)
                 north += others
     # R calls its row numbers X, so prefer any other name for the first axis.
-    found = sorted(east, key=lambda name: name == "X")[:1] + north + east
+    found = sorted(east, key=lambda name: name == "X")[:1]
+    at = table.names.index(found[0]) + 0.25 if found else 0  # its partner is the nearest column
+    found += sorted(north, key=lambda name: abs(table.names.index(name) - at)) + east
     return [name for name in dict.fromkeys(found) if (east and north) or len(name) > 1]
 
 
@@ -91,6 +93,11 @@ def axes_of(table: Table, given: Sequence[str], purpose: str) -> tuple[str, str]
         raise InputError(
             f"{purpose} needs coordinates, but {table.source} has no columns with the usual names. "
             f"Name them with {option('coordinates')}"
+        )
+    if {*found[2:]} - {"X"}:
+        raise InputError(
+            f"{table.source} has several columns named like coordinates: {quoted(found)}. "
+            f"Choose two with {option('coordinates')}"
         )
     table.require(found[:2])
     return found[0], found[1]
@@ -210,7 +217,10 @@ def _screened(
             kept.append(name)
             continue
         pair = [table.get(name) for table in tables]
-        reason = "coordinates" if name_key(name) in places else _reason_to_leave_out(*pair)
+        if any(_holds_row_names(table, name) for table in tables):
+            reason: str | None = "an id"
+        else:
+            reason = "coordinates" if name_key(name) in places else _reason_to_leave_out(*pair)
         if not reason and is_export and name not in background:
             reason = f"only in {presences.source}"
         if reason:
@@ -246,6 +256,17 @@ def _refuse_unnamed(table: Table) -> None:
     for index, (name, column) in enumerate(zip(table.names, table.cells, strict=True)):
         if index and not name and any(column):
             raise InputError(f"{table.source}: column {index + 1} has values but no name")
+
+
+def _holds_row_names(table: Table, name: str) -> bool:
+    """Whether a column is row labels that pandas, readr or R named on reading an earlier file."""
+    if re.fullmatch(r"Unnamed: \d+(\.\d+)?|\.\.\.\d+", name):
+        return True
+    if name not in ("X", "index") or name != next(filter(None, table.names)):
+        return False
+    column = table.column(name)
+    is_whole = all(map(str.isdecimal, column.sample)) and _is_long(column) and _is_unique(column)
+    return is_whole and name not in coordinates(table)[:2]
 
 
 def _reason_to_leave_out(presence: Column, background: Column) -> str | None:

@@ -23,7 +23,7 @@ class Records:
     sites
         Equal for records in the same cell of a raster or, from tables, with the same values.
     effort
-        The sampling effort at each record, where the background's averages 1.
+        The sampling effort at each record; NaN if it is unknown.
     rows
         Each record's position in the table that the user gave.
     blocks
@@ -61,7 +61,7 @@ class Background:
     values
         The variables, shape (n_variables, n_sites).
     effort
-        The sampling effort at each site, averaging 1; None if it is even.
+        The sampling effort at each site; None if it is even.
     areas, area_of
         The area of each site, and of each species.
     """

@@ -14,7 +14,13 @@ from hme_cvx.modeling.data.tables.column import Column
 from hme_cvx.modeling.data.tables.labels import name_key
 
 _STATUS = "occurrencestatus"  # Darwin Core's term, which GBIF uses
-_OUTCOMES = [{"present", "absent"}, {"presence", "absence"}, {"1", "0"}]
+_OUTCOMES = [
+    {"present", "absent"},
+    {"presence", "absence"},
+    {"1", "0"},
+    {"true", "false"},
+    {"yes", "no"},
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,26 +83,35 @@ class Inputs:
 
         ``explained`` names the columns that have another job, or that the user has ignored.
         """
-        table, skipped = (
-            self.presences,
-            {*map(name_key, explained), name_key(self.recorded.name), ""},
-        )
-        is_empty = np.array(self.recorded.labels, dtype=object) == ""
-        for row in np.flatnonzero(is_empty).tolist():
+        table, status = self.presences, status_column(self.presences)
+        is_unnamed = np.array(self.recorded.labels, dtype=object) == ""
+        if status is not None:  # a database has records that are named only to their genus
+            inputs = self.without(is_unnamed, "with no species")
+            return inputs.without(is_absent(inputs.presences), f"whose {status} is ABSENT")
+        for row in np.flatnonzero(is_unnamed).tolist():
             if any(str(cells[row]).strip() for cells in table.cells):
                 raise InputError(f"{table.place(row)}: this record has no species")
-        inputs = self.without(is_empty)
+        inputs = self.without(is_unnamed)
+        skipped = {*map(name_key, explained), name_key(self.recorded.name), ""}
         for name in (name for name in table.names if name_key(name) not in skipped):
-            if self.background is not None and name in self.background:
-                continue
             column = inputs.presences.column(name)
-            if name_key(name) == _STATUS:
-                is_absent = np.array([label.lower() == "absent" for label in column.text], bool)
-                inputs = inputs.without(is_absent, f"whose {name} is ABSENT")
-            elif len(set(column.sample)) < 5 and {*map(str.lower, column.levels)} in _OUTCOMES:
+            if len(set(column.sample)) > 4 or {*map(str.lower, column.levels)} not in _OUTCOMES:
+                continue
+            if self.background is None or len(self.background.get(name).levels) < 2:
                 raise InputError(
                     f"{table.source}: column {name!r} may mark some rows as absences, but every "
                     f"row is fitted as a presence. Delete those rows, or use {option('ignore')} "
                     "if the column means something else"
                 )
         return inputs
+
+
+def is_absent(table: Table) -> Mask:
+    """Mark the rows that a database gives as absences."""
+    status = status_column(table)
+    labels = table.column(status).text if status else [""] * len(table)
+    return np.array([label.lower() == "absent" for label in labels], dtype=bool)
+
+
+def status_column(table: Table) -> str | None:
+    return next((name for name in table.names if name_key(name) == _STATUS), None)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -18,6 +20,7 @@ from hme_cvx.errors import InputError
 from hme_cvx.messages import option, quoted
 from hme_cvx.modeling.data.tables import Table
 from hme_cvx.modeling.data.tables.labels import name_key, tidy
+from hme_cvx.modeling.data.tables.nodata import certain_codes, is_nodata
 from hme_cvx.output import FilePath
 
 RasterPaths = FilePath | Sequence[FilePath]
@@ -50,11 +53,34 @@ class Rasters:
 
 
 class Band(NamedTuple):
-    """One band of an open file; ``number`` counts from 1."""
+    """One band of an open file.
+
+    Attributes
+    ----------
+    number
+        The band's position in the file, counted from 1.
+    has_mask
+        Whether the file marks its missing cells in a mask or an alpha band.
+    """
 
     name: str
     file: Any
     number: int
+    has_mask: bool
+
+    def values(self, stored: Floats) -> Floats:
+        """Turn stored numbers into values, with NaN for no data."""
+        file, at = self.file, self.number - 1
+        code, scale, offset = file.nodatavals[at], file.scales[at], file.offsets[at]
+        if code is not None and not np.isnan(code):
+            with np.errstate(over="ignore"):
+                stored = np.where(stored == code, np.nan, stored)
+        if (scale, offset) == (1, 0):
+            return stored
+        # Scaling would disguise a code. The 0 gives it company in a window that has nothing else.
+        codes = certain_codes(np.append(stored, 0.0))
+        is_missing = np.isin(stored, codes) | is_nodata(stored, None)
+        return np.where(is_missing, np.nan, stored.astype(float) * scale + offset)
 
 
 class Window(NamedTuple):
@@ -86,7 +112,15 @@ class Stack:
         self._reader = reader
         self.grid, self.source = files[0], ", ".join(file.name for file in files)
         self.crs: Any = next((file.crs for file in files if file.crs), None)
-        self.bands = [band for file in files for band in _bands(file)]
+        bands = [band for file in files for band in _bands(file)]
+        uses = Counter(band.name for band in bands)
+        # Files that were cut from one stack often carry the same description.
+        self.bands = [
+            band._replace(name=_stem(band.file))
+            if uses[band.name] > 1 and band.file.count == 1
+            else band
+            for band in bands
+        ]
         for file in files:
             self._check_alignment(file)
         for index, band in enumerate(self.bands):
@@ -96,11 +130,19 @@ class Stack:
                 )
 
     def choose(self, names: Iterable[str]) -> list[Band]:
-        """Find some bands, whose names are matched as those of columns are."""
-        by_name = {name_key(band.name): band for band in self.bands} | {
-            band.name: band for band in self.bands
+        """Find some bands by name, or by the name of a file that has only one.
+
+        Names match as those of columns do, except that the fifth band of ``bio.tif`` is only ever
+        ``bio_5``: it may not be the variable ``bio5``.
+        """
+        alone = {_stem(band.file): band for band in self.bands if band.file.count == 1}
+        exact = alone | {band.name: band for band in self.bands}
+        loose = {
+            name_key(name): band
+            for name, band in exact.items()
+            if name != f"{_stem(band.file)}_{band.number}"
         }
-        found = {name: by_name.get(name, by_name.get(name_key(name))) for name in names}
+        found = {name: exact.get(name, loose.get(name_key(name))) for name in names}
         if absent := [name for name, band in found.items() if band is None]:
             known = quoted(band.name for band in self.bands)
             raise InputError(f"the rasters have no band {quoted(absent)}; they have {known}")
@@ -154,16 +196,16 @@ class Stack:
         for file in dict.fromkeys(band.file for band in bands):
             own = {at: band.number for at, band in enumerate(bands) if band.file is file}
             read = {"window": window and window.ranges, "out_shape": shape and (len(own), *shape)}
-            # A mask costs a second pass, and adds nothing where it only marks the NaNs.
-            flags = {
-                flag.name for number in own.values() for flag in file.mask_flag_enums[number - 1]
-            }
-            is_masked = flags != {"nodata"} or any(code == code for code in file.nodatavals)
-            values = file.read([*own.values()], masked=is_masked, **read)
-            for (at, number), row in zip(own.items(), values.reshape(len(own), -1), strict=True):
-                scale, offset = file.scales[number - 1], file.offsets[number - 1]
-                row = row.astype(float).filled(np.nan) if is_masked else row
-                rows[at] = row if (scale, offset) == (1, 0) else row.astype(float) * scale + offset
+            try:
+                stored = file.read([*own.values()], **read).reshape(len(own), -1)
+            except OSError as error:
+                raise InputError(f"{file.name} is damaged: {error.__cause__ or error}") from None
+            for at, row in zip(own, stored, strict=True):
+                rows[at] = bands[at].values(row)
+            if any(bands[at].has_mask for at in own):
+                masks = file.read_masks([*own.values()], **read).reshape(len(own), -1)
+                for at, mask in zip(own, masks, strict=True):
+                    rows[at] = np.where(mask, rows[at], np.nan)
         return rows
 
     def table(
@@ -201,6 +243,8 @@ def open_stack(paths: RasterPaths) -> Iterator[Stack]:
     rasterio = import_rasterio()
     with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES), ExitStack() as opened:
         files = [opened.enter_context(_open(rasterio, path)) for path in listed]
+        for file in (file for file in files if file.driver == "AAIGrid"):
+            _check_ascii_grid(file)
         yield Stack(files, opened.enter_context(ThreadPoolExecutor(1)))  # it ends before they close
 
 
@@ -243,11 +287,39 @@ def _open(rasterio: Any, path: FilePath) -> Any:
             raise InputError(f"{path} is not a raster with coordinates: {error}") from None
 
 
+def _check_ascii_grid(file: Any) -> None:
+    """GDAL reads a word as 0, and shifts every later cell if a value is lacking or spare."""
+    count = 0
+    with open(file.name, "rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if not count and re.match(rb"(?i)\s*(ncols|nrows|[xy]ll|cellsize|d[xy]|nodata)", line):
+                continue
+            count += len(line.split())
+            if line.lower().replace(b"nan", b"").translate(None, b"0123456789+-.,e \t\r\n\x1a"):
+                raise InputError(f"{file.name}, line {number}: a value is not a number")
+    if count != file.width * file.height:
+        raise InputError(f"{file.name} has {count} values for {file.width} × {file.height} cells")
+
+
+def _stem(file: Any) -> str:
+    return tidy(Path(file.name).stem)
+
+
 def _bands(file: Any) -> list[Band]:
-    """Name each band by its description, or else by its file. An alpha band is only a mask."""
-    numbers = [at for at, kind in enumerate(file.colorinterp, 1) if kind.name != "alpha"]
-    stem = Path(file.name).stem
-    return [
-        Band(tidy(file.descriptions[at - 1] or (f"{stem}_{at}" if numbers[1:] else stem)), file, at)
-        for at in numbers
-    ]
+    """Name each band by its description, or else by its file."""
+    alphas = [at for at in file.indexes if _is_alpha(file, at)]
+    numbers, bands = [at for at in file.indexes if at not in alphas], []
+    for at in numbers:
+        name = file.descriptions[at - 1] or (f"{_stem(file)}_{at}" if numbers[1:] else _stem(file))
+        flags = {flag.name for flag in file.mask_flag_enums[at - 1]}
+        has_mask = bool(alphas) if "alpha" in flags else not flags & {"nodata", "all_valid"}
+        bands.append(Band(tidy(name), file, at, has_mask))
+    return bands
+
+
+def _is_alpha(file: Any, number: int) -> bool:
+    """Whether a band is only a mask. GDAL calls the last of any four bands of bytes alpha."""
+    if file.colorinterp[number - 1].name != "alpha" or file.descriptions[number - 1]:
+        return False
+    sample = file.read(number, out_shape=(min(file.height, 512), min(file.width, 512)))
+    return bool(np.isin(sample, (0, 255, 65535)).all())

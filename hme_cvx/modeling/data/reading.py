@@ -19,7 +19,7 @@ from hme_cvx.modeling.data.groups import (
     read_target_groups,
     taxonomy_columns,
 )
-from hme_cvx.modeling.data.inputs import Inputs
+from hme_cvx.modeling.data.inputs import Inputs, status_column
 from hme_cvx.modeling.data.rasters import Rasters
 from hme_cvx.modeling.data.tables import Table
 from hme_cvx.modeling.data.tables.column import NotANumberError
@@ -79,14 +79,15 @@ def read_dataset(inputs: Inputs, design: Design) -> Dataset:
         for one in (design.hierarchy, *design.alternatives.values())
     )
     variables, guesses = choose_variables(
-        presences, sites, columns, [recorded.name, *design.group_columns]
+        presences,
+        sites,
+        columns,
+        [recorded.name, *design.group_columns, status_column(presences) or ""],
     )
     values, site_values = (_read_covariates(table, variables) for table in (presences, sites))
     codes = blank_codes(sites, variables, site_values, values)
     codes += blank_codes(presences, variables, values, site_values)
-    background, mean_effort, dropped = _read_background(
-        inputs, columns, variables, species, site_values
-    )
+    background, dropped = _read_background(inputs, columns, variables, species, site_values)
 
     index_of = {name: index for index, name in enumerate(species)}
     owner = np.array([index_of[label] for label in recorded.labels], dtype=np.intp)
@@ -100,7 +101,7 @@ def read_dataset(inputs: Inputs, design: Design) -> Dataset:
         values,
         owner,
         distinct_points(values)[1] if inputs.cells is None else inputs.cells,
-        np.nan_to_num(_record_effort(presences, columns.effort) / mean_effort, nan=1.0),
+        record_effort(presences, columns.effort),
         inputs.rows,
         _blocks(presences, columns, design.blocks, complete),
     )[complete]
@@ -158,8 +159,8 @@ def _read_background(
     variables: Sequence[Variable],
     species: Sequence[str],
     values: Floats,
-) -> tuple[Background, float, list[str]]:
-    """Keep the background's usable rows. Returns them, their mean effort, and notes."""
+) -> tuple[Background, list[str]]:
+    """Keep the background's usable rows. Returns them, and notes."""
     table, effort = inputs.require_background(), inputs.effort
     if columns.effort is not None:
         column = table.column(columns.effort)
@@ -179,10 +180,11 @@ def _read_background(
     areas, area_of = read_areas(None if is_pooled else table.column(name), species, usable)
     if area_of.any():
         notes.append(f"each species' background is the rows of {table.source} with its name")
+    if n_unused := int((usable & ~np.isin(areas, area_of)).sum()):
+        notes.append(f"left out {counted(n_unused, 'background row')} in no fitted species' area")
     usable &= np.isin(areas, area_of)
-    mean = float(given[usable].mean())
-    relative = None if effort is None else given[usable] / mean
-    return Background(values[:, usable], relative, areas[usable], area_of), mean, notes
+    kept = None if effort is None else effort[usable]
+    return Background(values[:, usable], kept, areas[usable], area_of), notes
 
 
 def _blocks(presences: Table, columns: Columns, size: float | None, complete: Mask) -> Indices:
@@ -212,7 +214,7 @@ def _read_covariates(table: Table, variables: Sequence[Variable]) -> Floats:
         raise InputError(f"{error}. {advice}") from None
 
 
-def _record_effort(presences: Table, effort: str | None) -> Floats:
+def record_effort(presences: Table, effort: str | None) -> Floats:
     """The sampling effort at each record; NaN where it is unknown."""
     if effort is None or effort not in presences:
         return np.full(len(presences), np.nan)

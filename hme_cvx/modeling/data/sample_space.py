@@ -51,8 +51,9 @@ class SampleSpace:
         points = kept.searchsorted(matches)
         if background.effort is None and not background.area_of.any():
             return cls(values[:, kept], points, None)
-        totals, counts = np.bincount(points, records.effort), np.bincount(points)
-        effort = np.concatenate([effort, totals[n_sites:] / counts[n_sites:]])
+        mean = effort.mean()
+        totals = np.bincount(points, np.nan_to_num(records.effort, nan=mean))
+        effort = np.concatenate([effort, totals[n_sites:] / np.bincount(points)[n_sites:]]) / mean
         measures = {area: effort * (areas[kept] == area) for area in set(background.area_of)}
         by_species = [measures[area] for area in background.area_of]
         return cls(values[:, kept], points, Base.build(by_species, dataset.species, len(kept)))

@@ -91,8 +91,8 @@ def blank_codes(
     return found
 
 
-def code_notes(codes: Counter[tuple[str, float]]) -> list[str]:
+def code_notes(codes: Counter[tuple[str, float]], unit: str = "row") -> list[str]:
     return [
-        f"{name} is {code:.0f} in {counted(count, 'row')}, which was read as a code for no data"
+        f"{name} is {code:.0f} in {counted(count, unit)}, which was read as a code for no data"
         for (name, code), count in sorted(codes.items())
     ]

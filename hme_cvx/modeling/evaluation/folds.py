@@ -150,8 +150,8 @@ class SpeciesKFold:
             The covariates.
         y : array of shape (n_rows,)
             Each row's species, which is missing for a background row.
-        groups : array, optional
-            Not used. scikit-learn passes it.
+        groups : array of shape (n_rows,), optional
+            Labels such as spatial blocks. Records with the same label share a fold.
 
         Yields
         ------
@@ -168,7 +168,10 @@ class SpeciesKFold:
         labels = np.array(as_table("y", {"species": y}).labels("species"))
         background = labels == ""
         species = np.unique(labels[~background], return_inverse=True)[1]
-        sites = _sites(X, labels)[~background]
+        if groups is None:
+            sites = _sites(X, labels)[~background]
+        else:
+            sites = as_table("groups", {"group": groups}).column("group").coded[1][~background]
         folds = np.full(len(labels), NEVER_HELD_OUT)
         folds[~background] = _random_folds(species, sites, self.n_splits, self.random_state)
         if (filled := len(np.setdiff1d(folds, NEVER_HELD_OUT))) < self.n_splits:
@@ -194,4 +197,9 @@ def _sites(X: TableLike, labels: NDArray[np.str_]) -> Indices:
         and not column.is_constant
         and column.text != labels.tolist()
     ]
+    if axes and not covariates:
+        raise InputError(
+            "SpeciesKFold cannot tell from coordinates which records share a cell. Pass spatial "
+            "blocks as groups, or use HierarchicalMaxentCV"
+        )
     return distinct_points(np.array(covariates, float))[1] if covariates else np.arange(len(labels))

@@ -77,7 +77,9 @@ def each_score(features: TermFeatures, coef: Floats) -> Iterator[Floats]:
         yield from features.scores(coef[chunk])
 
 
-def score_new_records(model: Model, dataset: Dataset, table: Table, labels: Sequence[str]) -> float:
+def score_new_records(
+    model: Model, dataset: Dataset, table: Table, labels: Sequence[str], effort: Floats
+) -> float:
     """Average over the species the log-likelihood of records that ``dataset`` lacks."""
     index_of = {name: index for index, name in enumerate(dataset.species)}
     if unknown := sorted(set(labels) - index_of.keys()):
@@ -91,7 +93,7 @@ def score_new_records(model: Model, dataset: Dataset, table: Table, labels: Sequ
     if not complete.any():
         raise InputError("X has no complete record to score")
     species = np.concatenate([old.species, np.array([*map(index_of.get, labels)])[complete]])
-    effort, each = np.append(old.effort, np.ones(int(complete.sum()))), np.arange(len(species))
+    effort, each = np.append(old.effort, effort[complete]), np.arange(len(species))
     records = Records(
         np.hstack([old.values, values[:, complete]]), species, each, effort, each, each
     )

@@ -40,10 +40,18 @@ def thresholds(model: Model, dataset: Dataset) -> list[Threshold]:
         ranking = Ranking(scores[points], measure)
         chosen = records[ranking.thresholds(scores[records])]
         values = model.predict_values(space.values[:, chosen], model.output, False)[:, index]
+        values = _single_below(values)
         omission = (scores[records, None] < scores[chosen]).mean(axis=0)
         rows = zip(THRESHOLD_RULES, values, omission, ranking.area(scores[chosen]), strict=True)
         found += [Threshold(model.species[index], rule, *map(float, rest)) for rule, *rest in rows]
     return found
+
+
+def _single_below(values: Floats) -> Floats:
+    """Round down to single precision, so that a record on the threshold passes it in a map too."""
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    return np.where(single > values, np.nextafter(single, -np.inf), single).astype(float)
 
 
 def permutation_importance(

@@ -8,10 +8,12 @@ To add a feature class:
 1. In ``terms``, add a member to ``Kind``, its formula to ``Terms.evaluate`` and its name to
    ``Terms._name``. Only the kinds that ``Terms.piecewise`` lists are summed by bins; any other is
    held as a column.
-2. In ``candidates``, give it a letter in ``LETTERS``, and make its terms, scaled to [0, 1].
-3. In ``maxent``, give it a width in ``_TABLE_OF_KIND``.
-4. In ``modeling.fitted.schema``, add it to ``KindName``. Earlier releases cannot read such a model,
-   so raise the version of the file.
+2. In ``candidates``, give it a letter in ``LETTERS``, and make its terms. ``Terms.scaled_to``
+   scales them to [0, 1]. A term of two variables uses ``second`` as a product does.
+3. In ``maxent``, give it a width in ``_TABLE_OF_KIND``, which ``widths="maxent"`` needs.
+4. In ``modeling.fitted.schema``, add it to ``KindName`` and raise ``VERSION``, so that earlier
+   releases refuse the new files by name. Files of every earlier version are still read.
+5. List its letter in the estimators' docstrings, the help of ``--features`` and the manual.
 """
 
 from hme_cvx.modeling.features.operator import TermFeatures

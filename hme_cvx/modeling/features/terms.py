@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise, product
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 
@@ -16,7 +16,11 @@ from hme_cvx.modeling.data.variables import Variable
 
 
 class Kind(IntEnum):
-    """The feature classes. v and u are variables, and v′ is v less its shift."""
+    """The feature classes. v and u are variables, and v′ is v less its shift.
+
+    Terms are listed in the order of these numbers. Files hold the names, so a new kind may take
+    the next number.
+    """
 
     LINEAR = 0  # (v − lo) / (hi − lo)
     QUADRATIC = 1  # (v′ v′ − lo) / (hi − lo)
@@ -102,7 +106,7 @@ class Terms:
             part = result[run]
             part[:] = values[self.first[run]]
             lo = self.lo[run, None]
-            match Kind(int(self.kind[run.start])):
+            match kind := Kind(int(self.kind[run.start])):
                 case Kind.CATEGORY:
                     np.equal(part, lo, out=part)
                 case Kind.THRESHOLD:
@@ -119,6 +123,8 @@ class Terms:
                     part -= self.shifts[self.first[run], None]
                     part *= values[self.second[run]] - self.shifts[self.second[run], None]
                     part -= lo
+                case _:
+                    assert_never(kind)
             part /= divisors[run]
         return result
 
@@ -134,8 +140,8 @@ class Terms:
             yield from (slice(at, min(at + step, stop)) for at in range(start, stop, step))
 
     def scaled_to(self, values: Floats) -> Terms:
-        """Scale each linear, quadratic and product term to span [0, 1] on ``values``."""
-        smooth = self.kind <= Kind.PRODUCT
+        """Scale each term that has no knot or category to span [0, 1] on ``values``."""
+        smooth = ~self.piecewise & (self.kind != Kind.CATEGORY)
         count = int(smooth.sum())
         unscaled = replace(self[smooth], lo=np.zeros(count), hi=np.ones(count))
         lo, hi = self.lo.copy(), self.hi.copy()

@@ -44,7 +44,7 @@ def read(path: FilePath) -> Parameters:
             f"reads up to version {schema.VERSION}. Upgrade hme-cvx"
         )
     try:
-        _check(header.version == 1, f"version is {header.version!r}")
+        _check(header.version in range(1, schema.VERSION + 1), f"version is {header.version!r}")
         return _build(msgspec.json.decode(text, type=schema.ModelFile))
     except (msgspec.DecodeError, InputError) as error:
         raise InputError(f"{path} is a damaged model file: {error}") from None

@@ -373,12 +373,12 @@ def load(path: FilePath) -> Model:
 class Fitted(Protocol):
     """A fitted estimator."""
 
-    model_: Model
+    def _model(self) -> Model: ...
 
 
 def as_model(given: Model | Fitted) -> Model:
     """Take a ``Model`` as it is, or take the model of a fitted estimator."""
-    model = getattr(given, "model_", given)
+    model = given._model() if hasattr(given, "model_") else given  # type: ignore[union-attr]
     if not isinstance(model, Model):
         raise InputError("model must be a fitted estimator, or come from hme_cvx.load")
     return model

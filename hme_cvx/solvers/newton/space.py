@@ -19,7 +19,7 @@ TABLE_FEATURES = 512  # with more, the means come from Features, which can explo
 FEATURES_PER_CLASS = 50  # a wider copy serves only the covariances, so it needs many classes to pay
 POINTS_AT_ONCE = 1 << 14  # this bounds the memory of a pass whose probabilities are not kept
 SMALL_WORK = 100_000  # up to this many products in a pass, exact sums are cheap enough
-GOLDEN = (5**0.5 - 1) / 2  # the fractional parts of its multiples are multiples evenly over [0, 1)
+GOLDEN = (5**0.5 - 1) / 2  # the fractional parts of its multiples spread evenly over [0, 1)
 
 
 class Space:

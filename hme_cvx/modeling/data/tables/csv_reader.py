@@ -23,6 +23,7 @@ from hme_cvx.output import FilePath
 _LINES_BEFORE_HEADER = 20
 _LONGEST_CELL = 2**31 - 1  # a geometry can fill megabytes; this is the most that csv allows
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
+_QUOTED = re.compile(r'^"(.*)"$')
 _SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')  # as R's write.table writes it
 
 
@@ -97,7 +98,7 @@ def _blocks(
 
     names = tuple(map(tidy, next(source_rows)[1]))
     first_rows = list(islice(source_rows, _LINES_BEFORE_HEADER))
-    if _has_row_names(names, [row for _, row in first_rows], separator, head[skipped + 1 :]):
+    if _has_row_names(names, [row for _, row in first_rows], separator, head[skipped:]):
         names = ("", *names)
     width = len(names)
     empty_lines = array("q")  # rows with no values: sites if more follow, else padding
@@ -161,7 +162,7 @@ def _rows(
         if row is None or len(taken) > 1 or len(row) < width:
             first = line - len(taken) + 1
             plain = {
-                at: one.rstrip("\r\n").split(separator)
+                at: [_QUOTED.sub(r"\1", cell) for cell in one.rstrip("\r\n").split(separator)]
                 for at, one in enumerate(taken, first)
                 if one.strip()
             }
@@ -171,7 +172,7 @@ def _rows(
                 continue
             if row is None or (are_rows and width > 1):
                 raise InputError(f"{source}, line {first}: check the quotation marks")
-        width = width or len(row)
+        width = max(width, len(row))  # the header has no field for R's row names
         yield line, row
 
 
@@ -180,14 +181,15 @@ def _has_row_names(
 ) -> bool:
     """Whether each row starts with a name that has no header, as R's ``write.table`` gives it.
 
-    A decimal comma in every row would add a field too, so after commas the names must be quoted.
+    A decimal comma in every row would add a field too, so after commas the header and the names
+    must be quoted.
     """
     rows = list(filter(None, rows))
     return (
         {len(row) for row in rows} == {len(names) + 1}
         and len({row[0] for row in rows if row[0].strip()}) == len(rows)
         and any(row[-1].strip() for row in rows)
-        and (separator != "," or all(re.match(r'"\d+",|\s*$', line) for line in lines))
+        and (separator != "," or all(re.match(r'"[^"]*",|\s*$', line) for line in lines))
     )
 
 

@@ -48,3 +48,8 @@ def undeclared_codes(values: Floats) -> dict[float, bool]:
         if (low < high or (low == high and code in _CERTAIN))
         and (code < 0 <= low or max(low - code, code - high) > high - low)
     }
+
+
+def certain_codes(values: Floats) -> list[float]:
+    """List the undeclared codes that cannot be real values."""
+    return [code for code, is_certain in undeclared_codes(values).items() if is_certain]
