@@ -18,5 +18,5 @@ import lazy_loader
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 # ``from hme_cvx import *`` gives only the core, so that it works without the extras.
-__all__ = ["Certificate", "Problem", "Proof", "Solution", "certify", "solve", "widths"]
-__all__ += ["CertificateError", "ConvergenceError", "InfeasibleError", "InputError"]
+__all__ = ["Certificate", "Problem", "Proof", "Solution", "certify", "solve", "solve_path"]
+__all__ += ["CertificateError", "ConvergenceError", "InfeasibleError", "InputError", "widths"]

@@ -18,6 +18,7 @@ from .errors import InputError as InputError
 from .modeling.estimator import HierarchicalMaxent as HierarchicalMaxent
 from .modeling.estimator import HierarchicalMaxentCV as HierarchicalMaxentCV
 from .modeling.fitted.model import load as load
+from .path import solve_path as solve_path
 from .problem import Problem as Problem
 from .referee.proving import prove as prove
 from .solution import Solution as Solution

@@ -41,6 +41,19 @@ def blocks(length: int, breadth: int, entries: int = BLOCK_ENTRIES) -> Iterator[
         yield slice(start, min(start + step, length))
 
 
+def feature_blocks(n_points: int, n_features: int) -> list[slice]:
+    """Split the features into slices whose values at all the points fit in the cache."""
+    step = max(BLOCK_ENTRIES // 2 // n_points, 1)
+    return [slice(start, start + step) for start in range(0, n_features, step)]
+
+
+def sparse_product(coef: Floats, table: Floats) -> Floats:
+    """Compute ``coef @ table``, and skip the table's unused rows if they are most of it."""
+    if len(table) > 64 and 4 * len(used := np.flatnonzero(coef.any(axis=0))) < len(table):
+        return coef[:, used] @ table[used]
+    return coef @ table
+
+
 def class_chunks(n_classes: int, n_points: int) -> list[slice]:
     """Split the classes into slices, to be processed one slice at a time.
 

@@ -73,7 +73,8 @@ came in it, and whole numbers and fractions get no allowance. An exact ``Proof``
 
 What is trusted
 ---------------
-- The code of this package, and the helpers in ``hme_cvx.arrays`` that cut a range into blocks.
+- The code of this package, and the helpers in ``hme_cvx.arrays`` that cut a range into blocks,
+  with ``threads.in_parallel``, which maps over them.
 - ``hme_cvx.problem``, to hold the data faithfully. The check recomputes the shares and the records'
   means, and allows for the rounding of every other number that the ``Problem`` stores. It relies
   on ``Problem.as_given``, ``sample_space`` and ``row_counts``, and on the modules ``exact`` and

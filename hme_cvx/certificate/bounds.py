@@ -4,6 +4,7 @@ The lower bound is Q′ at the witness's coefficients, and is computed here. The
 from ``upper``. Their gap then bounds the candidate's distance from the optimum.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, nextafter
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hme_cvx.arrays import Floats, Mask, frozen
-from hme_cvx.certificate.ball import GROW, UNIT, Ball, Interval, exact, gamma
+from hme_cvx.certificate.ball import GROW, UNIT, Ball, Interval, exact, gamma, stacked
 from hme_cvx.certificate.constraints import Constraints
 from hme_cvx.certificate.proof import Proof
 from hme_cvx.certificate.result import Certificate, Enclosures
@@ -63,7 +64,36 @@ def check(problem: Problem, candidate: Candidate, witness: Witness | Proof) -> C
     if any(x is not None and (x.shape != shape or x.dtype != kind) for x, shape, kind in tables):
         raise CertificateError("a table of the answer or the witness has the wrong shape or type")
     with np.errstate(all="ignore"):
-        return _in_double_precision(problem, candidate, witness)
+        constraints, space = Constraints(problem), Space(problem, witness.centred)
+        means = space.means()
+        dual = _dual(constraints, space, means, witness.parts)
+        return _in_double_precision(constraints, space, means, dual, candidate, witness)
+
+
+def check_together(problems: Sequence[Problem], parts: Sequence[Floats]) -> list[Certificate]:
+    """Check Gibbs densities for problems that differ only in their widths, in shared passes.
+
+    Each of ``parts`` is both the candidate and the witness for its problem, as ``check`` takes
+    them.
+    """
+    first = problems[0]
+    for problem, table in zip(problems, parts, strict=True):
+        if not first.has_data_of(problem) or (table.shape, table.dtype) != (
+            first.widths.shape,
+            float,
+        ):
+            raise CertificateError("the problems differ in their data, or an answer is misshapen")
+    with np.errstate(all="ignore"):
+        shared, space = Constraints(first), Space(first, copies=len(problems))
+        coefs, means, n = [shared.coef(table) for table in parts], space.means(), first.n_classes
+        sums, certificates = space.of_gibbs(stacked(*coefs)), []
+        for at, (problem, table, coef) in enumerate(zip(problems, parts, coefs, strict=True)):
+            own = Sums._make(field[at * n : (at + 1) * n] for field in sums)
+            constraints = shared.with_widths(problem)
+            dual = _dual_from(constraints, means, table, coef, own)
+            given = Candidate(table), Witness(table)
+            certificates.append(_in_double_precision(constraints, space, means, dual, *given))
+    return certificates
 
 
 def refuse_if_crossed(lower: float, upper: float) -> None:
@@ -109,22 +139,34 @@ def _dual(
     constraints: Constraints, space: Space, means: Ball, parts: Floats, support: Mask | None = None
 ) -> _Dual:
     """Evaluate Q′ at ``parts``, on the whole sample space unless ``support`` is given."""
-    coef, penalty = constraints.coef(parts), constraints.penalty(parts)
-    sums = space.of_gibbs(coef, support)
+    coef = constraints.coef(parts)
+    return _dual_from(constraints, means, parts, coef, space.of_gibbs(coef, support))
+
+
+def _dual_from(
+    constraints: Constraints, means: Ball, parts: Floats, coef: Ball, sums: Sums
+) -> _Dual:
+    """Evaluate Q′ at ``parts``, given their λ and the sums for its Gibbs densities."""
+    penalty = constraints.penalty(parts)
     likelihood = constraints.weighted_sum((coef * means).sum() - sums.log_norms)
     dual = (-inf, -inf) if penalty is None else (likelihood - penalty).ends
     return _Dual(coef, sums, likelihood.ends, dual)
 
 
-def _in_double_precision(problem: Problem, candidate: Candidate, witness: Witness) -> Certificate:
-    """Check a ``Witness`` in ball arithmetic.
+def _in_double_precision(
+    constraints: Constraints,
+    space: Space,
+    means: Ball,
+    dual: _Dual,
+    candidate: Candidate,
+    witness: Witness,
+) -> Certificate:
+    """Check a ``Witness`` in ball arithmetic, given Q′ at its coefficients.
 
     Up to three sets of densities are summed: the Gibbs densities of the lower bound, the densities
     of the upper bound, and the candidate's. Where two are the same, their sums are shared.
     """
-    constraints, space = Constraints(problem), Space(problem, witness.centred)
-    means = space.means()
-    dual = own = _dual(constraints, space, means, witness.parts)
+    problem, own = constraints.problem, dual
     if candidate.parts is not witness.parts or candidate.support is not None:
         own = _dual(constraints, space, means, candidate.parts, candidate.support)
     own_sums = own.sums if candidate.densities is None else space.of_table(candidate.densities)

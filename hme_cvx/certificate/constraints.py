@@ -13,6 +13,7 @@ gaussian        Σ r² / 2β joins the objective   Σ β v² / 2
 =============== =============================== ==========
 """
 
+from copy import copy
 from math import fsum
 
 import numpy as np
@@ -40,7 +41,7 @@ class Constraints:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self._n_classes = problem, problem.n_classes
+        self._n_classes = problem.n_classes
         members = problem.hierarchy.membership
         self.members = members & (problem.counts > 0)
         sizes = members.sum(axis=1)
@@ -52,6 +53,16 @@ class Constraints:
         counts = members * problem.counts
         totals = counts.sum(axis=1, keepdims=True)
         self.shares = Ball.rounded(counts / np.where(totals > 0, totals, 1.0), sizes[:, None] + 2)
+        self._read_widths(problem)
+
+    def with_widths(self, problem: Problem) -> "Constraints":
+        """Give the constraints of a problem that differs from this one only in its widths."""
+        other = copy(self)
+        other._read_widths(problem)
+        return other
+
+    def _read_widths(self, problem: Problem) -> None:
+        self.problem = problem
         self.is_gaussian = problem.constraint == "gaussian"
         self.is_ellipsoidal = problem.constraint in ("ball", "ellipsoid")
         self.hard_widths = problem.widths

@@ -81,7 +81,7 @@ def corrected(
     held, at_edge = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
     result = Corrected(own.copy(), sums.divergences.copy(), held, at_edge, np.zeros(shape))
     if problem.records is not None and not problem.widths.all():
-        for column in (problem.widths == 0).any(axis=0).nonzero()[0]:
+        for column in np.flatnonzero((problem.widths == 0).any(0) & (problem.features.ranges == 0)):
             values = problem.features.as_given(np.array([column]))
             held[:, column] = (values == values[0, 0]).all()  # a constant feature has r = 0
     if not corrections:

@@ -17,6 +17,7 @@ from hme_cvx.certificate.ball import FUNCTION_UNITS, GROW, TINY, UNIT, Ball, exa
 from hme_cvx.certificate.witness import require
 from hme_cvx.errors import CertificateError
 from hme_cvx.problem import Problem
+from hme_cvx.threads import in_parallel
 
 SHORTEST_BLOCK = 512
 FEATURES_AT_ONCE = 128  # summing a score in blocks reduces its error when features are many
@@ -55,6 +56,9 @@ class Sums(NamedTuple):
 class Space:
     """A problem's sample space, whose features are read through ``Features.columns``.
 
+    If it is not centred, ``of_gibbs`` can take several ``copies`` of the classes, one after
+    another.
+
     Attributes
     ----------
     centres : ndarray of shape (n_classes, n_features), or None
@@ -62,11 +66,12 @@ class Space:
         are its rounded means, but any values would do, since the shift cancels in P′ and in Q′.
     """
 
-    def __init__(self, problem: Problem, centred: bool = False) -> None:
+    def __init__(self, problem: Problem, centred: bool = False, copies: int = 1) -> None:
         self.problem = problem
         # Centring would magnify the rounding of exact features.
         self.centres = problem.centred_means if centred and problem.features.exact is None else None
-        self._chunks = class_chunks(problem.n_classes, problem.n_points)
+        self._chunks = class_chunks(copies * problem.n_classes, problem.n_points)
+        self._owners = np.tile(np.arange(problem.n_classes), copies)
         if self.centres is not None:
             self._chunks = [slice(index, index + 1) for index in range(problem.n_classes)]
         weights = np.ones(1) if problem.base is None else problem.base.weights
@@ -94,8 +99,9 @@ class Space:
 
     def of_gibbs(self, coef: Ball, support: Mask | None = None) -> Sums:
         """Take the sums for the densities proportional to q0 exp(λ·f) on ``support``."""
-        chunks, used = [], self._used(coef)
-        for classes in self._chunks:
+        used = self._used(coef)
+
+        def of_chunk(classes: slice) -> Sums:
             masses, shifts, margin = self._gibbs(classes, coef, used, support)
             sums = self._sums(classes, masses, used)
             # Each score is too high by at most 2 margin·|f|. By Jensen's inequality, ln Z is too
@@ -106,8 +112,11 @@ class Space:
             # The largest mass is about 1 unless the scores were too large to add to ln q0.
             is_sound = (sums.totals.mid > 0.5) & (sums.totals.mid < 2 * self.problem.n_points)
             error = np.where(is_sound, logs.rad + excess + rounding, np.inf)
-            chunks.append(sums._replace(log_norms=Ball.rounded(logs.mid - excess, 1, error)))
-        return _joined(chunks)
+            return sums._replace(log_norms=Ball.rounded(logs.mid - excess, 1, error))
+
+        return _joined(
+            [*in_parallel(of_chunk, self._chunks, coef.mid.size * self.problem.n_points)]
+        )
 
     def of_table(self, table: Floats) -> Sums:
         """Take the sums for the densities proportional to the rows of ``table``.
@@ -192,7 +201,9 @@ class Space:
         The shift makes the largest mass about 1, which prevents overflow.
         """
         logs, margin = self._scores(classes, coef, used)
-        log_base = None if self.problem.base is None else self.problem.base.log(classes)
+        log_base = (
+            None if self.problem.base is None else self.problem.base.log(self._owners[classes])
+        )
         if support is not None:
             log_base = np.where(support[classes], 0.0 if log_base is None else log_base, -np.inf)
         shifts = (logs if log_base is None else logs + log_base).max(axis=1)

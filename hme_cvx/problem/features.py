@@ -13,7 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import ALL, BLOCK_ENTRIES, Exact, Floats, Indices, Mask, Rows, blocks, frozen
+from hme_cvx.arrays import (
+    ALL,
+    Exact,
+    Floats,
+    Indices,
+    Mask,
+    Rows,
+    blocks,
+    feature_blocks,
+    frozen,
+    sparse_product,
+)
 from hme_cvx.errors import InputError
 from hme_cvx.frames import as_frame
 from hme_cvx.problem.checks import MAX_MAGNITUDE, as_exact, distinct_names, refuse_where
@@ -56,11 +67,14 @@ class Features(ABC):
     exact : ndarray of shape (n_features, n_points) or None
         The table as it was given, if doubles cannot hold it. ``columns`` then returns the doubles
         nearest to ``exact - origin``.
+    is_sparse : bool
+        Whether most of the table is zeros, so that solvers should not make a dense copy of it.
     """
 
     shape: tuple[int, int]
     origin: Floats
     exact: Exact | None = None
+    is_sparse = False
 
     @abstractmethod
     def columns(self, chosen: Rows = ALL, rows: Rows = ALL) -> Floats:
@@ -120,15 +134,13 @@ class Features(ABC):
         """Each feature's extremes, mean and variance. A constant's variance is exactly 0."""
         n_points, n_features = self.shape
         result = np.empty((4, n_features))
-        step = max(1, BLOCK_ENTRIES // n_points)
-        for start in range(0, n_features, step):
-            chosen = slice(start, start + step)
+        even = np.full(n_points, 1 / n_points)
+        for chosen in feature_blocks(*self.shape):
             values = self.columns(chosen)
             lowest, highest = values.min(axis=1), values.max(axis=1)
-            mean = values.sum(axis=1) / n_points
+            mean = np.vecdot(values, even).clip(lowest, highest)
             centred = values - mean[:, None]
-            variance = np.einsum("ij,ij->i", centred, centred) * ((highest > lowest) / n_points)
-            result[:, chosen] = lowest, highest, mean, variance
+            result[:, chosen] = lowest, highest, mean, np.vecdot(centred, centred) / n_points
         return Summary(*frozen(result))
 
     @cached_property
@@ -202,9 +214,11 @@ class DenseFeatures(Features):
             )
         self.shape = (table.shape[0], table.shape[1])
         by_feature = np.empty(table.shape[::-1])
-        for rows in blocks(*self.shape, entries=1 << 14):
+        for rows in blocks(*self.shape, entries=1 << 16):
             by_feature[:, rows] = table[rows].T
-        lowest, highest = by_feature.min(axis=1), by_feature.max(axis=1)
+        self._by_feature = by_feature
+        with np.errstate(all="ignore"):  # the numbers have not been checked yet
+            lowest, highest = self.summary[:2]
         if not np.maximum(highest, -lowest).max() <= MAX_MAGNITUDE:
             wrong = ~(np.abs(table) <= MAX_MAGNITUDE)
             refuse_where("features", table, wrong, f"finite and at most {MAX_MAGNITUDE:g} in size")
@@ -216,6 +230,8 @@ class DenseFeatures(Features):
         elif self.origin.any():
             by_feature -= self.origin[:, None]
         self._by_feature = frozen(by_feature)
+        if self.exact is not None or self.origin.any():
+            del self.summary
         if (frame := as_frame("features", values)) is not None:
             names = frame.columns if names is None else names
             single = single or [str(kind) == "Float32" for kind in frame.schema.dtypes()]
@@ -236,7 +252,7 @@ class DenseFeatures(Features):
         return self._by_feature[chosen[:, None], rows]
 
     def scores(self, coef: Floats, rows: slice = ALL) -> Floats:
-        return coef @ self._by_feature[:, rows]
+        return sparse_product(coef, self._by_feature[:, rows])
 
     def moments(self, masses: Floats, rows: slice = ALL) -> Floats:
         return masses @ self._by_feature[:, rows].T

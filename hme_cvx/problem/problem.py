@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
@@ -319,6 +320,50 @@ class Problem(Shown):
                 "when constraint is 'ball'; use 'ellipsoid' for a width for each feature"
             )
         table[self.row_counts == 0] = np.inf
+        return self._with_table(table)
+
+    def scaled(self, factor: float) -> Problem:
+        """Return the same problem with every width multiplied by a factor.
+
+        Parameters
+        ----------
+        factor : float
+            A finite number, zero or more. An infinite width stays infinite.
+
+        Returns
+        -------
+        Problem
+            A new problem, whose widths are the rounded products.
+
+        Raises
+        ------
+        InputError
+            If ``factor`` is not such a number.
+        """
+        if not isinstance(factor, Real) or not 0 <= factor < np.inf:
+            raise InputError(f"a scale must be a finite number, zero or more, not {factor!r}")
+        table = self.widths.copy()
+        table[table < np.inf] *= float(factor)
+        return self._with_table(table)
+
+    def has_data_of(self, other: Problem) -> bool:
+        """Tell whether this problem and another share everything but their widths.
+
+        Parameters
+        ----------
+        other : Problem
+            The problem to compare.
+
+        Returns
+        -------
+        bool
+            True if they hold the very same objects, as after ``with_widths`` or ``scaled``.
+        """
+        names = self.__dataclass_fields__.keys() - {"widths", "given"}
+        is_same = all(getattr(self, name) is getattr(other, name) for name in names)
+        return is_same and self.given.means is other.given.means
+
+    def _with_table(self, table: Exact) -> Problem:
         kept = self.given._replace(widths=if_rounded(table))
         result = replace(self, widths=frozen(table.astype(float)), given=kept)
         vars(result).update(vars(self) | vars(result))  # nothing cached depends on the widths

@@ -17,6 +17,7 @@ import numpy as np
 from hme_cvx.arrays import ALL, Floats, Rows
 from hme_cvx.solvers.newton import system, tuning
 from hme_cvx.solvers.newton.layout import Layout
+from hme_cvx.solvers.newton.moves import first_length, overshoot, shortening
 from hme_cvx.solvers.newton.space import Space
 from hme_cvx.solvers.newton.system import times
 
@@ -97,25 +98,6 @@ class Loss(ABC):
         needed = curvature / squared_norm * (1 / np.maximum(length, 1e-3) - 1)
         raised = damping / tuning.DAMPING_DECAY + tuning.DAMPING_GROWTH * needed
         self.damping[classes] = np.where(length < 1, raised.clip(max=tuning.MAX_DAMPING), damping)
-
-
-def first_length(curvature: Floats) -> Floats:
-    """Choose the fraction of each move to try first, so that it is at most ``LONGEST_MOVE``."""
-    return tuning.LONGEST_MOVE / np.sqrt(np.maximum(curvature, tuning.LONGEST_MOVE**2))
-
-
-def overshoot(divergence: Floats, length: Floats, curvature: Floats) -> Floats:
-    """Compute a ratio that is above 1 where a move fails Armijo's test of sufficient decrease.
-
-    ``divergence`` is the rise in ln Z less its linear part, which is the relative entropy from the
-    old density to the new. ``length`` is the fraction of the move that was made.
-    """
-    return divergence / (tuning.ARMIJO * length * curvature + 1e-12)
-
-
-def shortening(excess: Floats) -> Floats:
-    """Choose the factor, from 1/5 to 1/√2, by which to shorten a move, given its ``overshoot``."""
-    return 1 / np.sqrt(np.minimum(np.maximum(excess, 2), 25))
 
 
 class ExactLoss(Loss):

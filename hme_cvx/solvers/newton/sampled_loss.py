@@ -11,7 +11,14 @@ import numpy as np
 from hme_cvx.arrays import ALL, Floats, Indices, Mask
 from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.layout import Layout
-from hme_cvx.solvers.newton.loss import Loss, first_length, overshoot, shortening
+from hme_cvx.solvers.newton.loss import Loss
+from hme_cvx.solvers.newton.moves import (
+    first_length,
+    move_divergence,
+    overshoot,
+    secant,
+    shortening,
+)
 from hme_cvx.solvers.newton.space import Space
 from hme_cvx.solvers.newton.system import times
 
@@ -112,9 +119,7 @@ class SampledLoss(Loss):
     def _line_search(self, classes: Indices, change: Floats, curvature: Floats) -> Floats:
         """Move each class's centre along ``change``, backtracking until it passes Armijo's test.
 
-        Returns the fraction of each move that was made. The test needs the relative entropy of the
-        move. For a short move, the difference of normalisers that gives it is mostly rounding, so
-        the trapezium rule on the means is used instead.
+        Returns the fraction of each move that was made.
         """
         layout = self.layout
         length = first_length(curvature)
@@ -124,9 +129,7 @@ class SampledLoss(Loss):
             centres, before = self.centres[chosen] + step, self._means[chosen]
             log_norms, moments = self.space.evaluate(chosen, layout.to_features(chosen, centres))
             means = layout.to_slots(chosen, moments)
-            divergence = log_norms - self._log_norms[chosen] - np.vecdot(before, step)
-            trapezium = np.vecdot(means - before, step) / 2
-            divergence = np.where(trapezium < tuning.SMALL_DIVERGENCE, trapezium, divergence)
+            divergence = move_divergence(log_norms - self._log_norms[chosen], before, means, step)
             excess = overshoot(divergence - self._rounding, length[left], curvature[left])
             safe = excess <= 1
             chosen = chosen[safe]
@@ -151,20 +154,14 @@ class SampledLoss(Loss):
         sample, or if it has just settled and so gets its larger, final sample. A poor prediction
         near the place of the last sample shows that the sample was too small, so its size doubles.
         """
-        observed, modelled = np.vecdot(steps, moved), np.vecdot(steps, expected)
-        informative = np.minimum(observed, modelled) > self._rounding + 1e-24
-        errors, squared_norms = moved - expected, np.vecdot(expected, expected) + 1e-300
-        relative_errors = np.sqrt(np.vecdot(errors, errors) / squared_norms)
+        corrections, observed, relative_errors = secant(steps, expected, moved, self._rounding)
+        informative = ~np.isnan(relative_errors)
         assumed = np.minimum(relative_errors + tuning.ERROR_ALLOWANCE, 1)
         self._relative_errors[classes[informative]] = assumed[informative]
         self._distances[classes] += np.sqrt(np.abs(observed))
+        self._covariances[classes] += corrections
 
-        # This is the BFGS update. A class skips it if its scales are infinite.
-        pair, scales = np.array([moved, expected]).swapaxes(0, 1), np.array([observed, -modelled]).T
-        scales[~informative | (modelled < tuning.FLAT * np.vecdot(steps, steps))] = np.inf
-        self._covariances[classes] += pair.mT @ (pair / scales[:, :, None])
-
-        poor = informative & (relative_errors > tuning.POOR_PREDICTION)
+        poor = relative_errors > tuning.POOR_PREDICTION
         is_partial = self._sizes[classes] < self.space.problem.n_points
         near = self._distances[classes] < np.where(is_partial, tuning.NEAR, tuning.VERY_NEAR)
         self._sizes[classes[poor & near]] *= 2
@@ -173,7 +170,7 @@ class SampledLoss(Loss):
         self._enlarged[classes[final]] = True
         is_narrow = steps.shape[1] < tuning.FEW_SLOTS
         self._sizes[classes[final]] *= tuning.FINAL_GROWTH if is_narrow else 2
-        return poor | final | (self._distances[classes] > tuning.STALE_MOVE)  # type: ignore[no-any-return]
+        return poor | final | (self._distances[classes] > tuning.STALE_MOVE)
 
     def _sample(self, classes: Indices, boost: int = 1) -> Floats:
         """Estimate some classes' covariances afresh, with ``boost`` times their sample sizes."""
@@ -181,4 +178,5 @@ class SampledLoss(Loss):
         centres = self.layout.to_features(classes, self.centres[classes])
         columns = None if self.layout.columns is None else self.layout.columns[classes]
         sizes = self._sizes[classes] * boost
-        return self.space.covariances(classes, centres, columns, self._means[classes], sizes)
+        found = self.space.covariances(classes, centres, columns, self._means[classes], sizes)
+        return np.array([*found])

@@ -4,11 +4,14 @@ The mean and the variance are over all points. In these units one set of tuned c
 features of any scale.
 """
 
+from copy import copy
+
 import numpy as np
 
 from hme_cvx.arrays import Floats
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer
+from hme_cvx.solvers.newton import tuning
 
 NARROWEST = 1e-12  # a narrower box is solved as an equality
 
@@ -36,14 +39,22 @@ class Scaled:
 
     def __init__(self, problem: Problem) -> None:
         summary = problem.features.summary
-        varies = summary.variance > 0
-        self.problem = problem
         self.n_classes = problem.n_classes
         self.centre = summary.mean
-        self.unit = np.sqrt(np.where(varies, summary.variance, 1.0))
+        self.unit = np.sqrt(np.where(summary.variance > 0, summary.variance, 1.0))
         self.means = (problem.centred_means - self.centre) / self.unit
         self.importance = problem.row_importance[:, None]
-        self.fixed = np.isinf(problem.widths) | ~varies
+        self._read_widths(problem)
+
+    def with_widths(self, problem: Problem) -> "Scaled":
+        """Convert a problem that differs from this one only in its widths."""
+        other = copy(self)
+        other._read_widths(problem)
+        return other
+
+    def _read_widths(self, problem: Problem) -> None:
+        varies = problem.features.summary.variance > 0
+        self.problem, self.fixed = problem, np.isinf(problem.widths) | ~varies
         if problem.constraint == "gaussian":
             self.widths = np.zeros(self.fixed.shape)
             # A given mean may differ from a constant feature's value, which makes w nonzero.
@@ -72,6 +83,29 @@ class Scaled:
             return np.zeros(self.fixed.shape)
         parts = np.concatenate([answer.class_coef, answer.group_coef])
         return np.where(self.fixed, 0.0, parts * self.unit * self.importance)
+
+    def is_likely(self, coef: Floats, log_norms: Floats) -> bool:
+        """Tell whether a start fits each class's records not much worse than its base measure."""
+        base = self.problem.base
+        totals = self.problem.n_points if base is None else base.weights.sum(axis=1)[base.row_of]
+        log_ratios = np.vecdot(coef, self.means) - log_norms + np.log(totals)
+        return bool((log_ratios > -tuning.UNLIKELY_START).all())
+
+    @property
+    def is_separable(self) -> bool:
+        """Whether each class is a lasso problem by itself, because no group's entry can bind."""
+        return self.problem.constraint == "box" and bool(self.fixed[self.n_classes :].all())
+
+    @property
+    def class_widths(self) -> Floats:
+        """The classes' widths, with infinity for an entry that is fixed at 0."""
+        return np.where(self.fixed, np.inf, self.widths)[: self.n_classes]
+
+    def of_classes(self, coef: Floats) -> Floats:
+        """Convert λ to a table of multipliers in which the groups have none."""
+        multipliers = np.zeros(self.fixed.shape)
+        multipliers[: self.n_classes] = coef * self.importance[: self.n_classes]
+        return multipliers
 
     def answer(self, multipliers: Floats, iterations: int, *, ready: bool, repair: bool) -> Answer:
         """Convert a table of multipliers to an answer in the user's units."""

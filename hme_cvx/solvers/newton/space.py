@@ -4,14 +4,26 @@ A *pass* computes such sums for some classes. To make passes cheaper, the early 
 the features in single precision, and covariances are estimated from a sample of the points.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
-from hme_cvx.arrays import ALL, Floats, Indices, Rows, blocks, class_chunks
+from hme_cvx.arrays import (
+    ALL,
+    Floats,
+    Indices,
+    Rows,
+    blocks,
+    class_chunks,
+    feature_blocks,
+    sparse_product,
+)
+from hme_cvx.problem import Problem
 from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.scaled import Scaled
+from hme_cvx.threads import in_parallel
 
 HELD_ENTRIES = 1 << 22  # up to this many probabilities are kept from a pass, for the covariances
 TABLE_ENTRIES = 1 << 26  # the single-precision copy of the features takes at most 256 MiB
@@ -22,8 +34,15 @@ SMALL_WORK = 100_000  # up to this many products in a pass, exact sums are cheap
 GOLDEN = (5**0.5 - 1) / 2  # the fractional parts of its multiples spread evenly over [0, 1)
 
 
+def is_small(problem: Problem) -> bool:
+    """Tell whether exact sums over all the points cost little more than the calls to numpy."""
+    return problem.n_points * problem.means.size <= SMALL_WORK
+
+
 class Space:
     """The points of a problem, and the passes over them. Everything is in standard units.
+
+    With several ``copies`` of the classes, class i of copy k has the index k × n_classes + i.
 
     Attributes
     ----------
@@ -35,22 +54,22 @@ class Space:
         if there is one, until this is set and every point is asked for.
     """
 
-    def __init__(self, scaled: Scaled) -> None:
+    def __init__(self, scaled: Scaled, copies: int = 1) -> None:
         self.scaled = scaled
         self.problem = problem = scaled.problem
         n_points, n_features = problem.features.shape
-        widest = TABLE_FEATURES + FEATURES_PER_CLASS * problem.n_classes
+        n_classes = copies * problem.n_classes
+        widest = TABLE_FEATURES + FEATURES_PER_CLASS * n_classes
         fits = n_points * n_features <= TABLE_ENTRIES and n_features <= widest
-        self.is_small = fits and n_points * scaled.means.size <= SMALL_WORK
+        fits &= not problem.features.is_sparse
+        self.is_small = is_small(problem)
         self._table: Floats | None = None
         if self.is_small:
             self._table = self._standardised(ALL, ALL)
         elif fits:
-            self._table = np.empty((n_points, n_features), np.float32)
-            for rows in blocks(n_points, n_features, 1 << 15 if n_features < 100 else 1 << 20):
-                self._table[rows] = self._standardised(ALL, rows)
+            self._table = self._single_table()
         self.precise = self.is_small or not fits or n_features > TABLE_FEATURES
-        self._keeps_masses = problem.n_classes * n_points <= HELD_ENTRIES
+        self._keeps_masses = n_classes * n_points <= HELD_ENTRIES
         self._kept_masses: dict[int, Floats] = {}
 
     def evaluate_small(self, coef: Floats) -> tuple[Floats, Floats, Floats]:
@@ -59,38 +78,65 @@ class Space:
         masses, peaks = self._masses(ALL, coef, self._table)
         totals = np.add.reduce(masses, axis=1)
         masses /= totals[:, None]
-        means = masses.dot(self._table)
-        centred = self._table.T - means[:, :, None]
+        means = masses.dot(self._table.T)
+        centred = self._table - means[:, :, None]
         return np.log(totals) + peaks, means, (centred * masses[:, None]) @ centred.mT
 
     def evaluate(self, classes: Indices, coef: Floats) -> tuple[Floats, Floats]:
         """Compute some classes' ln Z and means, for λ of shape (len(classes), n_features)."""
-        log_norms, means = np.empty(len(coef)), np.empty(coef.shape)
         n_points = self.problem.n_points
         at_once = n_points if self._keeps_masses else min(n_points, POINTS_AT_ONCE)
-        point_blocks = list(blocks(n_points, 1, at_once))
-        for chunk in class_chunks(len(classes), at_once):
-            sums = (self._sums(classes[chunk], coef[chunk], rows) for rows in point_blocks)
+        chunks, point_blocks = class_chunks(len(classes), at_once), [*blocks(n_points, 1, at_once)]
+        if len(chunks) == 1 == len(point_blocks):
+            return self._sums(classes, coef, ALL)
+        log_norms, means = np.empty(len(coef)), np.empty(coef.shape)
+        jobs = [(classes[chunk], coef[chunk], rows) for chunk in chunks for rows in point_blocks]
+        sums = in_parallel(lambda job: self._sums(*job), jobs, n_points * coef.size)
+        for chunk in chunks:
             log_norm, mean = next(sums)
-            for block_log_norm, block_mean in sums:
+            for block_log_norm, block_mean in islice(sums, len(point_blocks) - 1):
                 log_norm = np.logaddexp(log_norm, block_log_norm)
                 mean += (block_mean - mean) * np.exp(block_log_norm - log_norm)[:, None]
             log_norms[chunk], means[chunk] = log_norm, mean
         return log_norms, means
 
+    def evaluate_at_zero(self, n_classes: int) -> tuple[Floats, Floats]:
+        """Evaluate classes that all have λ = 0 and one base measure, by a single pass."""
+        shape = n_classes, self.problem.n_features
+        found: tuple[Floats, Floats]
+        if self.problem.base is None:  # standard units make the means 0
+            found = np.full(1, np.log(self.problem.n_points)), np.zeros(shape)
+            self._kept_masses[0] = np.ones(self.problem.n_points, np.float32)
+        else:
+            found = self.evaluate(np.arange(1), np.zeros((1, shape[1])))
+        if self._keeps_masses:
+            self._kept_masses = dict.fromkeys(range(n_classes), self._kept_masses[0])
+        return np.resize(found[0], n_classes), np.resize(found[1], shape)
+
     def covariances(
-        self, classes: Indices, coef: Floats, columns: Indices | None, means: Floats, sizes: Floats
-    ) -> Floats:
+        self,
+        classes: Indices,
+        coef: Floats,
+        columns: Sequence[Indices] | Indices | None,
+        means: Sequence[Floats] | Floats,
+        sizes: Floats,
+    ) -> Iterator[Floats]:
         """Estimate each class's covariance of its ``columns``, from about ``sizes`` points.
 
         ``coef`` and ``means`` must be those of each class's last evaluation, whose probabilities
         may have been kept.
         """
-        result = np.empty((len(classes), means.shape[1], means.shape[1]))
-        for place, density in enumerate(self._densities(classes, coef)):
-            chosen = ALL if columns is None else columns[place]
-            result[place] = self._covariance(density, chosen, means[place], float(sizes[place]))
-        return result
+
+        def of_chunk(chunk: slice) -> list[Floats]:
+            densities = self._densities(classes[chunk], coef[chunk])
+            return [
+                self._covariance(one, ALL if columns is None else columns[at], means[at], sizes[at])
+                for at, one in enumerate(densities, chunk.start)
+            ]
+
+        chunks = class_chunks(len(classes), self.problem.n_points)
+        work = self.problem.n_points * coef.size
+        return chain.from_iterable(in_parallel(of_chunk, chunks, work))
 
     def _sums(self, classes: Indices, coef: Floats, rows: slice) -> tuple[Floats, Floats]:
         """Compute ln Z and the means as if the points ``rows`` were the whole space."""
@@ -101,19 +147,18 @@ class Space:
             raw = self.problem.features.moments(masses, rows) / totals
             means = (raw - self.scaled.centre) / self.scaled.unit
         else:
-            means = masses @ table[rows] / totals
+            means = masses @ table[:, rows].T / totals
         if self._keeps_masses:
             self._kept_masses.update(zip(classes.tolist(), masses, strict=True))
         return np.log(totals[:, 0]) + peaks, means
 
-    def _densities(self, classes: Indices, coef: Floats) -> Iterator[Floats]:
-        """Yield each class's unnormalised density, from the last pass if it was kept."""
+    def _densities(self, classes: Indices, coef: Floats) -> Iterable[Floats]:
+        """Give each class's unnormalised density, from the last pass if it was kept."""
         if self._keeps_masses:
-            yield from (self._kept_masses[index] for index in classes.tolist())
-            return
-        table = self._table if coef.shape[1] <= TABLE_FEATURES else None
-        for chunk in class_chunks(len(classes), self.problem.n_points):
-            yield from self._masses(classes[chunk], coef[chunk], table)[0]
+            return [self._kept_masses[index] for index in classes.tolist()]
+        return self._masses(
+            classes, coef, self._table if coef.shape[1] <= TABLE_FEATURES else None
+        )[0]
 
     def _covariance(self, density: Floats, columns: Rows, means: Floats, size: float) -> Floats:
         """Estimate one class's covariance by importance sampling.
@@ -125,7 +170,7 @@ class Space:
         is_exact = size >= tuning.EXACT_SAMPLE * len(density)
         table = None if is_exact and self.precise else self._table
         density = density.astype(np.float32, copy=False) if table is not None else density
-        cutoff = 0.0 if is_exact else float(density.dot(leverage)) / size
+        cutoff = 0.0 if is_exact else float(density.dot(leverage) / size)
         rows = (density > cutoff * thresholds).nonzero()[0]
         masses = np.maximum(density.take(rows), cutoff / leverage.take(rows))
         roots = np.sqrt(masses / np.add.reduce(density))
@@ -134,12 +179,12 @@ class Space:
             if table is None:
                 values = self._standardised(columns, rows[block])
             elif isinstance(columns, slice):
-                values = table.take(rows[block], axis=0)
+                values = table.take(rows[block], axis=1, mode="clip")
             else:
-                values = table.take(rows[block, None] * table.shape[1] + columns)
-            values -= means.astype(values.dtype)
-            values *= roots[block, None]
-            result += values.T @ values
+                values = table.take(columns[:, None] * table.shape[1] + rows[block], mode="clip")
+            values -= means.astype(values.dtype)[:, None]
+            values *= roots[block]
+            result += values @ values.T
         if table is not None:
             result.ravel()[:: len(means) + 1] *= 1 + tuning.DIAGONAL_INFLATION
         return result
@@ -156,9 +201,11 @@ class Space:
         leverage = np.empty(n_points, np.float32)
         n_used = min(n_features, tuning.LEVERAGE_FEATURES)
         used = np.linspace(0, n_features - 1, n_used).astype(np.intp)
-        for rows in blocks(n_points, n_used, 1 << 20):
-            values = self._standardised(used, rows) if self._table is None else self._table[rows]
-            leverage[rows] = 1 + np.einsum("ij,ij->i", values, values) / values.shape[1]
+        if self.problem.features.is_sparse:  # few of a sparse table's points are outlying
+            leverage[:] = 1
+        for rows in blocks(n_points * (not self.problem.features.is_sparse), n_used, 1 << 20):
+            values = self._standardised(used, rows) if self._table is None else self._table[:, rows]
+            leverage[rows] = 1 + np.einsum("ij,ij->j", values, values) / len(values)
         multiples = np.arange(1, n_points + 1) * GOLDEN
         return leverage, (multiples - np.floor(multiples)).astype(np.float32) / leverage
 
@@ -173,9 +220,10 @@ class Space:
             coef = coef / self.scaled.unit
             scores = self.problem.features.scores(coef, rows)
         else:
-            scores = coef.astype(table.dtype, copy=False) @ table[rows].T
+            scores = sparse_product(coef.astype(table.dtype, copy=False), table[:, rows])
         if self.problem.base is not None:
-            scores += self.problem.base.log(classes, rows).astype(scores.dtype, copy=False)
+            owners = classes if isinstance(classes, slice) else classes % self.problem.n_classes
+            scores += self.problem.base.log(owners, rows).astype(scores.dtype, copy=False)
         peaks = np.maximum.reduce(scores, axis=1, initial=-1e37)  # finite even if q0 is all 0 here
         scores -= peaks[:, None]
         if scores.dtype == np.float32:
@@ -185,7 +233,23 @@ class Space:
         return np.exp(scores, out=scores), peaks
 
     def _standardised(self, columns: Rows, rows: Rows) -> Floats:
-        """Return some features at some points in standard units, shape (len(rows), n_columns)."""
+        """Return some features at some points in standard units, shape (n_columns, len(rows))."""
         values = self.problem.features.columns(columns, rows) - self.scaled.centre[columns, None]
         values *= 1 / self.scaled.unit[columns, None]
-        return values.T
+        return values
+
+    def _single_table(self) -> Floats:
+        """Copy the features in single precision. They are centred first, to keep their digits."""
+        features, centre = self.problem.features, self.scaled.centre[:, None]
+        table = np.empty(features.shape[::-1], np.float32)
+        is_moderate = (np.abs(np.log10(self.scaled.unit)) < 20).all()
+
+        def fill(part: slice) -> None:
+            if is_moderate:  # scaling in single precision is quicker
+                np.subtract(features.columns(part), centre[part], table[part], casting="same_kind")
+                table[part] *= (1 / self.scaled.unit[part, None]).astype(np.float32)
+            else:
+                table[part] = self._standardised(part, ALL)
+
+        list(in_parallel(fill, feature_blocks(*features.shape), 30 * table.size))
+        return table

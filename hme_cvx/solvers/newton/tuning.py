@@ -129,6 +129,27 @@ VIOLATION_SAFETY
     A violation outside the set should not count if it could be just an error in the models.
 LEVEL_PER_VIOLATION
     The new entries start at 0, and need enough smoothing to move away from the kink.
+
+Active-set steps
+----------------
+MAX_ACTIVE_SET_STEPS
+    The hardest real problems take about 60. A run that needs many more is left to the smoothing.
+ALL_SLOTS, SPARE_SLOTS
+    With few features, choosing slots would cost more than it saves. With many, a few spare slots
+    let a constraint become active without a new sample.
+BLOCK_PIVOTS, PIVOTS_PER_ENTRY, FEWEST_TOGETHER
+    Block pivots may cycle. Taking them together has a fixed overhead, so it is for many classes.
+DAMPING_PER_SLOPE, LEAST_CURVATURE
+    Undamped moves on hinges mostly fail. Damping in proportion to the gradient prevents that, and
+    vanishes fast enough to keep the final convergence. Repeated features need a little always.
+SAMPLE_POINTS_PER_SLOT, STALE_ACTIVE_MOVE, SETTLED_MOVE
+    An exact step relies on its covariance more than a smoothed one, so it samples more and sooner.
+ACTIVE_SET_FLOOR, SINGLE_ERROR, TINY_LENGTH
+    A class turns to double precision by itself, and is never finished by a pass that is too coarse.
+RETURNING_WIDTH
+    Along a path, a constraint may be dropped. Its coefficient is then driven back to zero.
+LANE_COST
+    Each lane starts cold, but more lanes need fewer rounds, each of which has a fixed overhead.
 """
 
 # Stopping.
@@ -202,3 +223,21 @@ SPARE_ENTRIES = 8  # it also grows by at most this, plus twice its violated cons
 STEPS_PER_SET = 2  # the fewest steps on a set that has not been solved
 VIOLATION_SAFETY = 10  # the factor by which a violation must exceed the models' error estimate
 LEVEL_PER_VIOLATION = 0.3  # the smoothing level for a new set, relative to the largest violation
+
+# Active-set steps.
+MAX_ACTIVE_SET_STEPS = 150  # the most for one set of widths
+ALL_SLOTS = 40  # up to this many features, each class has a slot for every one
+SPARE_SLOTS = 4  # a class gets at most this many new slots, plus twice its violated constraints
+BLOCK_PIVOTS = 6  # the most block pivots to take together, or without progress
+PIVOTS_PER_ENTRY = 10  # more pivots than this show that rounding has made them cycle
+FEWEST_TOGETHER = 5  # fewer classes than this are solved one by one
+DAMPING_PER_SLOPE = 0.03  # the damping, as a share of the largest entry of the gradient
+LEAST_CURVATURE = 1e-10  # the variance that is always added to a covariance's diagonal
+SAMPLE_POINTS_PER_SLOT = 16  # with SAMPLE_POINTS, this gives the first sample size
+STALE_ACTIVE_MOVE = 0.3  # a class that has moved further since its last sample gets a new one
+SETTLED_MOVE = 0.1  # the first move that is shorter than this brings the final sample
+ACTIVE_SET_FLOOR = 3e-5  # a move that changes r by less is tested in double precision
+SINGLE_ERROR = 1e-6  # the error in r that is assumed after a pass in single precision
+TINY_LENGTH = 1e-3  # if so small a share of a move fails, rounding is the likely cause
+RETURNING_WIDTH = 1e6  # the width that stands in for infinity while a coefficient is not 0
+LANE_COST = 1.3  # the number of lanes is √(problems / classes), divided by this

@@ -19,7 +19,7 @@ MAX_COVARIANCE_ENTRIES = 200_000_000  # the classes' covariances then take 1.6 G
 
 def whole(scaled: Scaled, shared: Mask | None = None) -> Layout:
     """Give every class every feature, with the group entries ``shared`` or all the free ones."""
-    _check(scaled, scaled.means.shape[1])
+    check_slots(*scaled.means.shape)
     return Layout(scaled, None, ~scaled.fixed[scaled.n_classes :] if shared is None else shared)
 
 
@@ -32,35 +32,41 @@ def choose(scaled: Scaled, multipliers: Floats, excess: Floats) -> Layout:
     """Choose a working set, given the table of multipliers and each entry's violation ``excess``.
 
     Each row keeps its nonzero entries, and those whose penalty has no kink. It then adds the most
-    violated of the others. Neighbouring features, such as hinges at adjacent knots, tend to be
-    nearly collinear. So a *peak*, which is more violated than its two neighbours, is added before
-    any entry that is not one. A class also gets every feature that one of its groups uses.
+    violated of the others. A class also gets every feature that one of its groups uses.
     """
     n_classes, n_features = scaled.means.shape
     kept = (multipliers != 0) | ((scaled.widths == 0) & ~scaled.fixed)
-    padded = np.pad(excess, ((0, 0), (1, 1)), constant_values=-np.inf)
-    peaks = (excess > 0) & (excess >= padded[:, :-2]) & (excess > padded[:, 2:])
-    # Low ranks are chosen first: the kept entries, then the peaks, then the rest. The arctangent
-    # varies by less than 4, so it only orders the entries within each of those three kinds.
-    rank = -(np.arctan(excess) + 4 * (peaks + 2 * kept))
-
+    rank = ranks(excess, kept)
     shared = kept[n_classes:].copy()
     violated = ((excess > 0) & ~kept).sum(axis=1)
     sizes = _enlarged(shared.sum(axis=1), violated[n_classes:])
-    for row, ranks, size in zip(shared, rank[n_classes:], sizes, strict=True):
-        row[ranks.argsort()[:size]] = True
+    for row, own_ranks, size in zip(shared, rank[n_classes:], sizes, strict=True):
+        row[own_ranks.argsort()[:size]] = True
     shared &= ~scaled.fixed[n_classes:]
     covered = scaled.problem.shares.T @ shared > 0
     own = (kept[:n_classes] & ~covered).sum(axis=1)
     n_slots = int((covered.sum(axis=1) + _enlarged(own, violated[:n_classes])).max())
     if n_slots >= n_features:
         return whole(scaled, shared)
-    _check(scaled, n_slots)
+    check_slots(n_classes, n_slots)
     # Layout needs the features that a class's groups use to come first, and in order.
     rank = np.where(covered, np.arange(n_features) - n_features - 100.0, rank[:n_classes])
     columns = np.argpartition(rank, n_slots, axis=1)[:, :n_slots]
     order = np.take_along_axis(rank, columns, axis=1).argsort(axis=1)
     return Layout(scaled, np.take_along_axis(columns, order, axis=1), shared)
+
+
+def ranks(excess: Floats, kept: Mask) -> Floats:
+    """Rank each row's entries, lowest first: the ``kept`` ones, the peaks, and then the rest.
+
+    Neighbouring features, such as hinges at adjacent knots, tend to be nearly collinear. So a
+    *peak*, which is more violated than its two neighbours, comes before any entry that is not one.
+    """
+    peaks = excess > 0
+    peaks[:, 1:] &= excess[:, 1:] >= excess[:, :-1]
+    peaks[:, :-1] &= excess[:, :-1] > excess[:, 1:]
+    # The arctangent varies by less than 4, so it only orders the entries within each kind.
+    return -(np.arctan(excess) + 4 * (peaks + 2 * kept))  # type: ignore[no-any-return]
 
 
 def _enlarged(in_use: Indices, violated: Indices) -> Indices:
@@ -73,8 +79,8 @@ def _enlarged(in_use: Indices, violated: Indices) -> Indices:
     return in_use + np.minimum(most, 2 * violated + tuning.SPARE_ENTRIES)
 
 
-def _check(scaled: Scaled, n_slots: int) -> None:
+def check_slots(n_classes: int, n_slots: int) -> None:
     """Refuse a layout whose covariances would need too much memory."""
-    size = scaled.n_classes * n_slots**2
+    size = n_classes * n_slots**2
     advice = "Use fewer features, or positive box widths, which leave most features out."
     check_size("classes × (features in use)²", size, MAX_COVARIANCE_ENTRIES, advice)
