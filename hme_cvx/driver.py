@@ -55,6 +55,7 @@ from hme_cvx.witness.search import best_certificate
 Method = Literal["newton", "primal", "dual", "sequential"]
 Iterate = Callable[[Problem, Request], Iterator[Answer]]
 
+TRIAL_STEPS = 30  # for records with zero widths; a longer run suggests a limit
 MAX_REPAIRS = 3  # for Newton's answers to a small problem, before extended precision takes over
 
 
@@ -156,6 +157,17 @@ def _load(method: Method) -> Iterate:
     return {"newton": newton.iterate, "sequential": sequential.iterate}[method]
 
 
+def _refuse_if_large(problem: Problem, method: Method) -> None:
+    """Apply a method's limits on size now, since the search for a limit can take long."""
+    if method in ("primal", "dual"):
+        from hme_cvx.convex.symbols import refuse_if_large
+    elif method == "sequential":
+        from hme_cvx.solvers.sequential import refuse_if_large
+    else:
+        return  # its trial run comes first
+    refuse_if_large(problem)
+
+
 def default_method(problem: Problem) -> Method:
     """Choose Newton's method if it takes the problem's constraints, and otherwise P′ in cvxpy."""
     return "newton" if problem.constraint in ("box", "gaussian") else "primal"
@@ -168,10 +180,11 @@ def in_double_precision(problem: Problem, method: Method, request: Request) -> S
     optimum is not a limit. Otherwise the equalities that follow from others, to within rounding,
     are dropped, and linear programs look for a limit.
 
-    Given means may be infeasible, or give a limit, whatever the widths are. The linear programs
-    can cost more than the solve, so Newton's method gets a trial run first. If that finds feasible
-    densities that are positive everywhere, it has ruled out both cases.
+    The linear programs can cost more than the solve, so Newton's method gets a short trial run
+    first. If its certificate finds feasible densities that are positive everywhere, it has ruled
+    out a limit, and has shown that any given means are feasible.
     """
+    _refuse_if_large(problem, method)
     with one_thread(problem.n_points * problem.n_features):
         if problem.records is not None and problem.widths.all():  # this cannot be a limit
             return _run(problem, problem, None, method, request)
@@ -179,12 +192,15 @@ def in_double_precision(problem: Problem, method: Method, request: Request) -> S
             refuse_out_of_range(problem)
         reduced = replace(problem, widths=np.where(nearly_implied(problem), inf, problem.widths))
         solution = None
+        if method == "newton":
+            trial = request
+            if problem.records is not None:
+                trial = replace(request, max_iter=min(request.max_iter or TRIAL_STEPS, TRIAL_STEPS))
+            with suppress(ConvergenceError):
+                solution = _run(problem, reduced, None, method, trial, is_trial=True)
+        if solution is not None and solution.certificate.has_interior:
+            return solution
         if problem.records is None:
-            if method == "newton":
-                with suppress(ConvergenceError):
-                    solution = _run(problem, reduced, None, method, request, is_trial=True)
-            if solution is not None and solution.certificate.has_interior:
-                return solution
             request = replace(request, has_interior=False)
         face = find_face(reduced)
         if face is None:

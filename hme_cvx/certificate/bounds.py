@@ -78,9 +78,10 @@ def check_together(problems: Sequence[Problem], parts: Sequence[Floats]) -> list
     """
     first = problems[0]
     for problem, table in zip(problems, parts, strict=True):
-        if not first.has_data_of(problem) or (table.shape, table.dtype) != (
-            first.widths.shape,
-            float,
+        if (
+            not first.has_data_of(problem)
+            or table.shape != first.widths.shape
+            or table.dtype != float
         ):
             raise CertificateError("the problems differ in their data, or an answer is misshapen")
     with np.errstate(all="ignore"):

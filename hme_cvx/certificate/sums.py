@@ -227,6 +227,8 @@ class Space:
         error_bound = features.moment_scales() if is_huge and used is not ALL else None
         chosen = ALL if error_bound is None else used
         step = max(SHORTEST_BLOCK, isqrt(n_points)) * (1 if error_bound is None else 8)
+        n_chosen = features.shape[1] if isinstance(chosen, slice) else len(chosen)
+        step = min(step, HUGE_TABLE // max(n_chosen, 1) + 1)  # this bounds the memory of a block
         zeros: list[Any] = [0.0] * 5
         total, log_sum, moments, abs_moments, fast_moments = zeros
         for start in range(0, n_points, step):

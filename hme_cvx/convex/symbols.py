@@ -62,11 +62,7 @@ class Symbols:
     def of(cls, problem: Problem) -> "Symbols":
         """Rescale a problem, or raise ``InputError`` if it is too large for a conic solver."""
         require("problem", problem, Problem)
-        cones, advice = problem.n_points * problem.n_classes, other_method(problem)
-        check_size("for a conic solver, points × classes", cones, MAX_CONES, advice)
-        entries = cones * problem.n_features
-        check_size("for a conic solver, points × classes × features", entries, MAX_ENTRIES, advice)
-
+        refuse_if_large(problem)
         values, origin = problem.features.columns().T, problem.features.origin
         lowest, ranges = values.min(axis=0), np.ptp(values, axis=0)
         offsets = problem.centred_means - lowest
@@ -117,3 +113,11 @@ def other_method(problem: Problem) -> str:
     if problem.constraint in ("box", "gaussian"):
         return 'Use the fast numpy solver, method="newton".'
     return 'The fast numpy solver, method="newton", takes box and Gaussian constraints.'
+
+
+def refuse_if_large(problem: Problem) -> None:
+    """Raise ``InputError`` if a problem is too large for a conic solver."""
+    cones, advice = problem.n_points * problem.n_classes, other_method(problem)
+    check_size("for a conic solver, points × classes", cones, MAX_CONES, advice)
+    entries = cones * problem.n_features
+    check_size("for a conic solver, points × classes × features", entries, MAX_ENTRIES, advice)

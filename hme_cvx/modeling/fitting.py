@@ -1,6 +1,7 @@
 """Fitting: from a dataset to a ``Problem``, and from its solution to a ``Model``."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from hme_cvx.modeling.fitted.model import Model
 from hme_cvx.modeling.fitted.parameters import Bounds, Group, Scale
 from hme_cvx.modeling.fitted.similarity import Distribution
 from hme_cvx.modeling.settings import Settings
+from hme_cvx.path import solve_path
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
 from hme_cvx.solution import Solution
@@ -65,17 +67,20 @@ class Training:
             base=self.space.base,
         )
 
-    def solve(
-        self, problem: Problem, start: Solution | None = None, progress: Progress | None = None
-    ) -> Solution:
-        """Find a certified solution, and refuse one that a model's coefficients cannot hold."""
-        solution = solve(
-            problem,
-            tol=self.settings.tol,
-            max_iter=self.settings.max_iter,
-            start=start,
-            progress=progress,
-        )
+    def solve(self, problem: Problem, progress: Progress | None = None) -> Solution:
+        """Find a certified solution that a model can hold."""
+        tol, max_iter = self.settings.tol, self.settings.max_iter
+        return self._usable(solve(problem, tol=tol, max_iter=max_iter, progress=progress))
+
+    def solve_path(self, problem: Problem, betas: Floats) -> list[Solution]:
+        """Do the same for several values of β0."""
+        rules = [replace(self.settings, beta=beta).rule(self.terms) for beta in betas]
+        found = solve_path(problem, rules, tol=self.settings.tol, max_iter=self.settings.max_iter)
+        return [*map(self._usable, found)]
+
+    def _usable(self, solution: Solution) -> Solution:
+        """Refuse a solution that a model's coefficients cannot hold."""
+        problem = solution.problem
         if solution.direction is not None:
             raise InputError(_why_no_finite_fit(problem, np.vstack(solution.direction)))
         if solution.proof is not None:  # a model keeps only the rounding of the coefficients

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hme_cvx.arrays import Numbers
-from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
+from hme_cvx.path import solve_path
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import Problem, checks
@@ -57,7 +57,7 @@ def coefficient_paths(
     if not callable(rule):
         raise InputError("rule must be a function of β0, such as hme_cvx.widths.safe")
     grid.sort()
-    solutions = (solve(problem.with_widths(rule(beta))) for beta in grid)
+    solutions = solve_path(problem, [rule(beta) for beta in grid])
     paths = np.array([np.vstack([one.coef, one.group_coef]) for one in solutions])
 
     labels = [f"λ, {plain(name)}" for name in problem.classes]

@@ -21,6 +21,10 @@ from hme_cvx.problem.features import DenseFeatures, Features
 
 def read_features(features: Any, names: Any) -> Features:
     """Wrap a table of features, unless it is a ``Features`` already."""
+    if hasattr(features, "tocsr"):
+        from hme_cvx.problem.sparse import SparseFeatures  # scipy is slow to load
+
+        return SparseFeatures(features, names)
     if not isinstance(features, Features):
         return DenseFeatures(features, names)
     if names is not None and checks.distinct_names("feature_names", names) != features.names:

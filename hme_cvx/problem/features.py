@@ -1,7 +1,8 @@
 """The table of points by features, behind an interface that does not need it to be in memory.
 
-``DenseFeatures`` holds an ordinary array. Another subclass of ``Features`` can compute its columns
-on demand, as the species models do for hinge features. In this module ``rows`` selects points.
+``DenseFeatures`` holds an ordinary array, and ``sparse.SparseFeatures`` a sparse one. Another
+subclass of ``Features`` can compute its columns on demand, as the species models do for hinge
+features. In this module ``rows`` selects points.
 
 The certificate trusts every method of a subclass but ``scores``. ``hme_cvx.certificate`` says what
 it needs of each.
@@ -183,6 +184,15 @@ class Features(ABC):
             variances[filled, chosen] = (np.add.reduceat(offsets, starts, axis=1) / counts).T
         return means, variances
 
+    def _name(self, names: Any) -> None:
+        """Check and keep the names that a user gave, if there are any."""
+        if names is not None:
+            self.names = distinct_names("feature_names", names)
+            if len(self.names) != self.shape[1]:
+                raise InputError(
+                    f"feature_names has {len(self.names)} names for {self.shape[1]} features"
+                )
+
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -237,12 +247,7 @@ class DenseFeatures(Features):
             single = single or [str(kind) == "Float32" for kind in frame.schema.dtypes()]
         single = is_single(values) if single is None else single
         self.single = frozen(np.full(self.shape[1], single, dtype=bool))
-        if names is not None:
-            self.names = distinct_names("feature_names", names)
-            if len(self.names) != self.shape[1]:
-                raise InputError(
-                    f"feature_names has {len(self.names)} names for {self.shape[1]} features"
-                )
+        self._name(names)
 
     def columns(self, chosen: Rows = ALL, rows: Rows = ALL) -> Floats:
         if isinstance(rows, slice):

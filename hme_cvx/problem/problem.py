@@ -103,7 +103,7 @@ class Problem(Shown):
 
         Parameters
         ----------
-        features : array_like, data frame or Features, shape (n_points, n_features)
+        features : array_like, sparse matrix, data frame or Features, shape (n_points, n_features)
             The features of every point.
         samples : mapping from name to sequence of int
             Each class's records, as row numbers of ``features`` that start from 0. A point that
@@ -201,7 +201,7 @@ class Problem(Shown):
 
         Parameters
         ----------
-        features : array_like, data frame or Features, shape (n_points, n_features)
+        features : array_like, sparse matrix, data frame or Features, shape (n_points, n_features)
             The features of every point.
         means : mapping, data frame or array_like of shape (n_classes, n_features)
             Each class's feature means. The class names are a mapping's keys or a pandas frame's

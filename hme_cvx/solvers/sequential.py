@@ -77,9 +77,6 @@ class _Fit:
     """
 
     def __init__(self, problem: Problem, start: Answer | None) -> None:
-        size = problem.n_points * (problem.n_features + problem.n_classes)
-        what = "for sequential update, points × (features + classes)"
-        check_size(what, size, MAX_ENTRIES, 'Use the fast solver, method="newton".')
         values = problem.features.columns()
         lowest, ranges = values.min(axis=1), np.ptp(values, axis=1)
         self.unit = np.where(ranges > 0, ranges, 1.0)
@@ -239,3 +236,10 @@ def _abs_change(parts: Floats, changes: Floats) -> Floats:
 
 def _logit(means: Floats) -> Floats:
     return np.log(means / (1 - means))
+
+
+def refuse_if_large(problem: Problem) -> None:
+    """Raise ``InputError`` if a problem is too large for sequential update."""
+    size = problem.n_points * (problem.n_features + problem.n_classes)
+    what = "for sequential update, points × (features + classes)"
+    check_size(what, size, MAX_ENTRIES, 'Use the fast solver, method="newton".')

@@ -118,8 +118,11 @@ def _implied(
     supports = [sample]
     if problem.records is None:
         supports.append(masses > 0)
-        for block in blocks(problem.n_points, problem.n_features):
-            sizes += masses[:, block] @ np.abs(problem.features.columns(rows=block)).T
+        if problem.features.summary.lowest.min() >= 0:
+            sizes += problem.features.moments(masses)
+        else:
+            for block in blocks(problem.n_points, problem.n_features):
+                sizes += masses[:, block] @ np.abs(problem.features.columns(rows=block)).T
         sizes /= masses.sum(axis=1, keepdims=True)
     for at, place in enumerate(found.others.tolist()):
         order = np.append(found.kept, place)

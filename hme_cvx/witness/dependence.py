@@ -132,6 +132,8 @@ class Dependence:
             gather = (slots[:, None] == np.arange(len(used))).T * shares
             coef, sizes, error = gather @ combinations, gather @ abs(combinations), gather @ errors
             points = masses[index].nonzero()[0]
+            if problem.features.is_sparse:
+                points = _suspects(problem, used, coef, masses[index], references[index])
             for block in blocks(len(points), len(used), 1 << 20):
                 table, noise = _differences(problem, used, points[block], references[[index]])
                 remainders = abs(table @ coef) - NOISE * noise @ sizes - abs(table) @ error
@@ -172,6 +174,20 @@ class Dependence:
         for _ in range(2):  # the second pass is iterative refinement
             coef += np.linalg.lstsq(design, self._table[:, other] - design @ coef, 1e-30)[0]
         return list(coef / sizes * self._scales[other] / self._scales[chosen])
+
+
+def _suspects(
+    problem: Problem, used: Indices, coef: Floats, masses: Floats, reference: int
+) -> Indices:
+    """Find where each combination seems least constant, without making a sparse table dense."""
+    features, combinations = problem.features, np.zeros((coef.shape[1], problem.n_features))
+    combinations[:, used] = coef.T
+    levels, found = features.scores(combinations, slice(reference, reference + 1)), [[reference]]
+    for block in blocks(problem.n_points, len(combinations), 1 << 20):
+        remainders = abs(features.scores(combinations, block) - levels) * np.sqrt(masses[block])
+        found.append(block.start + remainders.argmax(axis=1))
+    points = np.unique(np.concatenate(found))
+    return points[masses[points] > 0]  # type: ignore[no-any-return]
 
 
 def _leading(holds: Mask) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from hme_cvx.arrays import Floats, Mask
 from hme_cvx.problem import Problem
 from hme_cvx.witness import constraints
+from hme_cvx.witness.components import without_implied
 from hme_cvx.witness.corrections import equalities
 from hme_cvx.witness.face import Face, as_direction, limit_face
 from hme_cvx.witness.hull import Hull
@@ -40,7 +41,7 @@ def find_face(problem: Problem) -> Face | None:
         refuse_out_of_range(problem)
         free = constraints.can_bind(problem)
     else:  # the records' own distribution is strictly inside every positive width
-        free = equalities(problem)
+        free = without_implied(problem, equalities(problem))
     if not free.any() or not (hull := Hull(problem, free)).classes:
         return None
     minus_slope = np.concatenate([np.tile(hull.entries(widths), 2), np.ones(len(hull.classes))])

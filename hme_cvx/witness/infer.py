@@ -9,7 +9,7 @@ from hme_cvx.arrays import Exact, Floats, Mask, blocks
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import check_size
 from hme_cvx.witness import constraints
-from hme_cvx.witness.multipliers import split_coef
+from hme_cvx.witness.multipliers import MAX_NULL_SPACE_ENTRIES, split_coef
 
 MAX_REGRESSION_FEATURES = 3000
 
@@ -24,7 +24,8 @@ def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, li
     coef : ndarray of shape (n_classes, n_features)
         The fitted λ.
     null_spaces : list of ndarray of shape (n_features, n_null)
-        For each class, a basis for the changes of λ that leave its density the same.
+        For each class, a basis for the changes of λ that leave its density the same. The list is
+        empty if they would be too large to use.
     """
     check_size(
         "the number of features to infer from densities",
@@ -52,13 +53,17 @@ def coef_from_densities(problem: Problem, densities: Floats) -> tuple[Floats, li
             table *= np.sqrt(density[rows, None])
             triangle = np.asarray(np.linalg.qr(np.vstack([triangle, table]), mode="r"))
         design, target = triangle[1:, 1:-1], triangle[1:, -1]
-        left, singular, right = np.linalg.svd(design)
+        # With few points, the null spaces would be far larger than the input.
+        n_entries = sum(map(np.size, null_spaces)) + len(used) * (len(used) - len(design))
+        has_room = len(null_spaces) == index and n_entries <= MAX_NULL_SPACE_ENTRIES
+        left, singular, right = np.linalg.svd(design, full_matrices=has_room)
         rank = int((singular > 1e-10).sum())
         right /= ranges[used]
         coef[index, used] = (target @ left[:, :rank] / singular[:rank]) @ right[:rank]
-        null_spaces.append(np.zeros((problem.n_features, len(used) - rank)))
-        null_spaces[-1][used] = right[rank:].T
-    return coef, null_spaces
+        if has_room:
+            null_spaces.append(np.zeros((problem.n_features, len(used) - rank)))
+            null_spaces[-1][used] = right[rank:].T
+    return coef, null_spaces if len(null_spaces) == len(coef) else []
 
 
 def group_coef_from_coef(problem: Problem, coef: Floats) -> Floats:

@@ -191,11 +191,7 @@ def _score_fold(
     scorer = HeldOut(dataset, space, *split, training.terms, seen.min(axis=1), seen.max(axis=1))
     scores, gap = np.empty((len(SCORES), len(hierarchies), len(betas), len(dataset.species))), 0.0
     for row, groups in enumerate(hierarchies):
-        problem, solution = training.problem(groups), None
-        # Wide constraints are the easiest, and each answer starts the next.
-        for column in reversed(range(len(betas))):
-            rule = replace(settings, beta=betas[column]).rule(training.terms)
-            solution = training.solve(problem.with_widths(rule), start=solution)
+        for column, solution in enumerate(training.solve_path(training.problem(groups), betas)):
             scores[:, row, column] = scorer.scores(solution.coef)
             gap = max(gap, solution.certificate.gap)
     return scores, gap

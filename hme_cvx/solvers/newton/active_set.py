@@ -99,7 +99,7 @@ class ActiveSet:
     def _move(self, live: Indices) -> Indices:
         """Try some classes' moves. Shorten those that fail, and return the classes that moved."""
         lengths, before = self._lengths[live], self._means[live]
-        steps = lengths[:, None] * self._moves[live]
+        steps: Floats = lengths[:, None] * self._moves[live]
         coef = self._coef[live] + steps
         floor = np.maximum(tuning.ACTIVE_SET_FLOOR, tuning.SCORE_ROUNDING * abs(coef).max(axis=1))
         is_precise = np.minimum(self._changes[live], 10 * self._errors[live]) < floor
@@ -128,7 +128,7 @@ class ActiveSet:
             self._errors[live[failed]] = np.inf
             self._needs_double[live[failed & (lengths < tuning.TINY_LENGTH)]] = True
             found = [one[~failed] for one in found]
-        live = found[0]
+        live = np.asarray(found[0])
         self._coef[live], self.log_norms[live], self._means[live] = found[1:4]
         self._is_precise[live] = found[4]
         steps, moved = self._in_slots(live, *found[5:7])
@@ -146,7 +146,7 @@ class ActiveSet:
             steps, times(covariances, steps), moved, rounding
         )
         self._covariances[live] = covariances + corrections
-        assumed = np.minimum(errors + tuning.ERROR_ALLOWANCE, 1)
+        assumed = np.minimum(errors + tuning.ACTIVE_ERROR_ALLOWANCE, 1)
         self._relative_errors[live] = np.where(errors >= 0, assumed, self._relative_errors[live])
         distances = self._distances[live] + np.sqrt(np.abs(observed))
         is_poor = errors > tuning.POOR_PREDICTION
@@ -165,7 +165,7 @@ class ActiveSet:
         self._goals[live] = margins = moves.margins(np.abs(coef).sum(axis=1), self._request.tol)
         if self._request.has_interior:
             widths = np.maximum(widths - margins[:, None], tuning.LEAST_WIDTH * widths)
-        residuals = self._means[live] - self._targets[live]
+        residuals: Floats = self._means[live] - self._targets[live]
         excess: Floats = np.abs(residuals) - widths
         is_stale = self._distances[live] > tuning.STALE_ACTIVE_MOVE
         if not self._has_every_slot:

@@ -15,6 +15,7 @@ import numpy as np
 from hme_cvx.arrays import Floats, Indices, Mask, Rows
 from hme_cvx.solvers.newton.scaled import Scaled
 
+MAX_LINKS = 1 << 24  # up to here, the links of crowded groups are held in dense tables
 FEW_ENTRIES = 100  # up to here A is written out, since one small product has the least overhead
 
 
@@ -107,6 +108,7 @@ class Layout:
             self._link_slot = slot_of[self._link_slot]
         self._link_share = shares[self._group[self._link_entry], self._link_class]
 
+        self.is_crowded = scaled.is_crowded and self.n_shared * n_classes <= MAX_LINKS
         self.matrix: Floats | None = None
         if len(self.entries) <= FEW_ENTRIES:
             self.matrix = np.eye(self.n_own, len(self.entries))
@@ -157,6 +159,18 @@ class Layout:
         table = np.zeros(self.scaled.fixed.shape)
         table.put(self.entries, multipliers)
         return table
+
+    @cached_property
+    def links(self) -> tuple[Indices, Indices, Floats]:
+        """Each group entry's feature, and tables of each class's slot for it and share of it.
+
+        Both tables have 0 for a class that is not in the entry's group.
+        """
+        shape = len(self.own), self.n_shared
+        slots, shares = np.zeros(shape, dtype=np.intp), np.zeros(shape)
+        slots[self._link_class, self._link_entry] = self._link_slot % self.own.shape[1]
+        shares[self._link_class, self._link_entry] = self._link_share
+        return self.entries[self.n_own :] % self.scaled.means.shape[1], slots, shares
 
     @cached_property
     def cells(self) -> list[Cell]:

@@ -19,7 +19,7 @@ from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.scaled import Scaled
 from hme_cvx.solvers.newton.separable import SeparableRun
 from hme_cvx.solvers.newton.smoothed import SmoothedRun
-from hme_cvx.solvers.newton.space import is_small
+from hme_cvx.solvers.newton.space import is_small, is_wide_and_sparse
 
 
 class Run(Protocol):
@@ -52,7 +52,7 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
             "use 'primal' or 'dual'"
         )
     scaled, steps, last = Scaled(problem), 0, request.max_iter or tuning.MAX_STEPS
-    if scaled.is_separable and not is_small(problem):
+    if scaled.is_separable and not (is_small(problem) or is_wide_and_sparse(problem)):
         # If it stalls, the smoothed steps start afresh. They are slower here, but more cautious.
         with suppress(StalledError):
             most = min(last, tuning.MAX_ACTIVE_SET_STEPS)

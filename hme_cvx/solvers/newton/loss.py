@@ -47,7 +47,6 @@ class Loss(ABC):
     def __init__(self, space: Space, layout: Layout, centres: Floats, damping: Floats) -> None:
         self.space, self.layout, self.centres, self.damping = space, layout, centres, damping
         self.error_estimate = np.inf
-        self._identity = np.eye(centres.shape[1])
         least_curvature = np.full(centres.shape, tuning.REGULARISATION) / layout.class_importance
         self._regularisation = layout.to_entries(least_curvature)
 
@@ -61,7 +60,7 @@ class Loss(ABC):
 
     def response(self, step: Floats) -> Floats:
         """Predict the change in r for a step in w, which is the Hessian times the step."""
-        return self.layout.to_entries(times(self._models, self.layout.coef(step)))
+        return self.layout.to_entries(self._curved(self.layout.coef(step)))
 
     def solve(self, diagonal: Floats, right: Floats) -> Floats:
         """Find the dw for which ``response(dw) + diagonal · dw = right``.
@@ -76,15 +75,24 @@ class Loss(ABC):
                 return system.solve(self.layout, hessians, diagonal + added, right)
         raise FloatingPointError("Newton's equations cannot be solved")
 
+    def _add_damping(self) -> None:
+        self._models = self._covariances
+        if np.count_nonzero(self.damping):
+            self._models = self._models.copy()
+            size = self._models.shape[1]
+            self._models.reshape(len(self._models), -1)[:, :: size + 1] += self.damping[:, None]
+
+    def _curved(self, changes: Floats) -> Floats:
+        """Multiply a change in each class's λ by that class's damped covariance."""
+        return times(self._models, changes)
+
     def _extrapolate(self, coef: Floats) -> Floats:
         """Set the residuals to the models' prediction at the coefficients ``coef``.
 
         Returns the predicted change in each class's means from its centre to ``coef``.
         """
-        self._models = self._covariances
-        if np.count_nonzero(self.damping):
-            self._models = self._models + self.damping[:, None, None] * self._identity
-        extrapolated = times(self._models, coef - self.centres)
+        self._add_damping()
+        extrapolated = self._curved(coef - self.centres)
         self.residuals = self.layout.to_entries(self._means + extrapolated - self.layout.means)
         return extrapolated
 
@@ -105,18 +113,18 @@ class ExactLoss(Loss):
 
     def __init__(self, space: Space, layout: Layout, multipliers: Floats) -> None:
         super().__init__(space, layout, layout.coef(multipliers), np.zeros(len(layout.own)))
-        self._log_norms, self._means, self._covariances = space.evaluate_small(self.centres)
+        self._log_norms, self._means, self._covariances = self._evaluate(self.centres)
         self._extrapolate(self.centres)
 
     def follow(self, multipliers: Floats, accuracy: float, least_damping: float) -> None:
         coef = self.layout.coef(multipliers)
         change = coef - self.centres
-        curvature = np.vecdot(change, times(self._models, change))
+        curvature = np.vecdot(change, self._curved(change))
         slope = np.vecdot(change, self._means)
         length = first_length(curvature)
         for _ in range(tuning.MAX_BACKTRACKS):
             centres = self.centres + length[:, None] * change
-            found = self.space.evaluate_small(centres)
+            found = self._evaluate(centres)
             excess = overshoot(found[0] - self._log_norms - length * slope, length, curvature)
             if not np.count_nonzero(excess > 1):
                 self.centres = centres
@@ -129,3 +137,6 @@ class ExactLoss(Loss):
             self._damp(ALL, change, curvature, length)
         extrapolated = self._extrapolate(coef)
         self.error_estimate = float(np.abs(extrapolated).max()) if n_short else 0.0
+
+    def _evaluate(self, centres: Floats) -> tuple[Floats, Floats, Floats]:
+        return self.space.evaluate_small(centres)

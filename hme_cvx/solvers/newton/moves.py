@@ -34,7 +34,8 @@ def move_divergence(rise: Floats, before: Floats, after: Floats, steps: Floats) 
     For a short move the rise is mostly rounding, so the trapezium rule is used instead.
     """
     trapezium = np.vecdot(after - before, steps) / 2
-    return np.where(trapezium < tuning.SMALL_DIVERGENCE, trapezium, rise - np.vecdot(before, steps))
+    exact = rise - np.vecdot(before, steps)
+    return np.asarray(np.where(trapezium < tuning.SMALL_DIVERGENCE, trapezium, exact))
 
 
 def secant(

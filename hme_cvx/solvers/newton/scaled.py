@@ -13,6 +13,7 @@ from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer
 from hme_cvx.solvers.newton import tuning
 
+CROWDED_DEPTH = 8  # the most groups for each class, on average, that do not count as crowded
 NARROWEST = 1e-12  # a narrower box is solved as an equality
 
 
@@ -95,6 +96,15 @@ class Scaled:
     def is_separable(self) -> bool:
         """Whether each class is a lasso problem by itself, because no group's entry can bind."""
         return self.problem.constraint == "box" and bool(self.fixed[self.n_classes :].all())
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether each class is in so many groups that few of their entries can be active."""
+        free = ~self.fixed[self.n_classes :]
+        if np.count_nonzero(free) <= tuning.NEW_GROUP_ENTRIES:
+            return False
+        n_links = np.count_nonzero(self.problem.shares[free.any(axis=1)])
+        return bool(n_links > CROWDED_DEPTH * self.n_classes)
 
     @property
     def class_widths(self) -> Floats:

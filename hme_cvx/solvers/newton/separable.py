@@ -11,7 +11,7 @@ from hme_cvx.problem.answer import Answer, Request
 from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.active_set import ActiveSet
 from hme_cvx.solvers.newton.scaled import Scaled
-from hme_cvx.solvers.newton.space import Space
+from hme_cvx.solvers.newton.space import Space, is_wide_and_sparse
 
 
 class SeparableRun:
@@ -51,6 +51,8 @@ def along_path(problems: Sequence[Problem], request: Request) -> Iterator[dict[i
     the arithmetic breaks down, the remaining problems get no answer.
     """
     scaled, (n_classes, n_features) = Scaled(problems[0]), problems[0].means.shape
+    if is_wide_and_sparse(problems[0]):
+        return
     n_rounds = ceil(
         len(problems) / max(round(sqrt(len(problems) / n_classes) / tuning.LANE_COST), 1)
     )

@@ -9,7 +9,7 @@ from hme_cvx.solvers.newton.loss import ExactLoss, Loss
 from hme_cvx.solvers.newton.penalty import Penalty
 from hme_cvx.solvers.newton.sampled_loss import SampledLoss
 from hme_cvx.solvers.newton.scaled import Scaled
-from hme_cvx.solvers.newton.space import Space
+from hme_cvx.solvers.newton.space import Space, is_wide_and_sparse
 
 
 class SmoothedRun:
@@ -30,7 +30,11 @@ class SmoothedRun:
         self.space = space = Space(scaled)
         self.steps = self._chosen_at = 0
         table, every = scaled.multipliers(request.start), np.arange(scaled.n_classes)
-        self._is_wide = table.shape[1] > working_set.NARROW and not space.is_small
+        is_implicit = not space.is_small and is_wide_and_sparse(scaled.problem)
+        is_wide = table.shape[1] > working_set.NARROW and not space.is_small
+        self._is_wide = (
+            is_wide or (scaled.is_crowded and scaled.problem.constraint == "box")
+        ) and not is_implicit
         # One evaluation of the start is used to test it, to choose a working set and for the loss.
         start = space.evaluate(every, scaled.coef(table)) if table.any() else None
         if start is not None and not scaled.is_likely(scaled.coef(table), start[0]):
@@ -41,8 +45,12 @@ class SmoothedRun:
         else:
             layout = working_set.whole(scaled)
         multipliers = table.take(layout.entries)
-        if space.is_small:
+        if space.is_small and not self._is_wide:
             self.loss: Loss = ExactLoss(space, layout, multipliers)
+        elif is_implicit:
+            from hme_cvx.solvers.newton.implicit_loss import ImplicitLoss  # it is slow to load
+
+            self.loss = ImplicitLoss(space, layout, multipliers)
         else:
             self.loss = SampledLoss(space, layout, multipliers, start=start)
         level = tuning.SMALL_COLD_LEVEL if space.is_small else tuning.COLD_LEVEL

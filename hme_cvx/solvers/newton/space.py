@@ -39,6 +39,16 @@ def is_small(problem: Problem) -> bool:
     return problem.n_points * problem.means.size <= SMALL_WORK
 
 
+def is_wide_and_sparse(problem: Problem) -> bool:
+    """Tell whether covariances would cost more than conjugate gradients on the sparse features."""
+    return (
+        problem.features.is_sparse
+        and problem.n_features**3 > tuning.CG_COST * problem.n_points
+        and problem.n_classes * problem.n_points <= TABLE_ENTRIES
+        and problem.n_groups**2 * problem.n_features <= HELD_ENTRIES
+    )
+
+
 class Space:
     """The points of a problem, and the passes over them. Everything is in standard units.
 
@@ -61,8 +71,8 @@ class Space:
         n_classes = copies * problem.n_classes
         widest = TABLE_FEATURES + FEATURES_PER_CLASS * n_classes
         fits = n_points * n_features <= TABLE_ENTRIES and n_features <= widest
-        fits &= not problem.features.is_sparse
         self.is_small = is_small(problem)
+        fits &= not problem.features.is_sparse
         self._table: Floats | None = None
         if self.is_small:
             self._table = self._standardised(ALL, ALL)
@@ -81,6 +91,14 @@ class Space:
         means = masses.dot(self._table.T)
         centred = self._table - means[:, :, None]
         return np.log(totals) + peaks, means, (centred * masses[:, None]) @ centred.mT
+
+    def evaluate_densities(self, coef: Floats) -> tuple[Floats, Floats, Floats]:
+        """Compute every class's ln Z, means and density, in double precision."""
+        masses, peaks = self._masses(ALL, coef, None)
+        totals = masses.sum(axis=1)
+        masses /= totals[:, None]
+        means = (self.problem.features.moments(masses) - self.scaled.centre) / self.scaled.unit
+        return np.log(totals) + peaks, means, masses
 
     def evaluate(self, classes: Indices, coef: Floats) -> tuple[Floats, Floats]:
         """Compute some classes' ln Z and means, for λ of shape (len(classes), n_features)."""

@@ -12,9 +12,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from hme_cvx.arrays import Floats, Indices
+from hme_cvx.problem.checks import check_size
 from hme_cvx.solvers.newton.layout import Layout
 
 DENSE_GROUP_ENTRIES = 1200  # up to here, the groups' system is too small to be worth making sparse
+MAX_DENSE_ENTRIES = 100_000_000  # the groups' system then takes 800 MB
 
 Blocks = Iterator[tuple[Indices, Floats]]
 
@@ -48,12 +50,11 @@ def solve(layout: Layout, hessians: Floats, diagonal: Floats, right: Floats) -> 
     own_step = solve_classes(right[: layout.n_own].reshape(own.shape))
     if not layout.n_shared:
         return own_step.ravel()
-    shared = _solve_groups(
-        layout,
-        _schur_blocks(layout, hessians, factors, own),
-        diagonal[layout.n_own :],
-        right[layout.n_own :] - layout.to_groups(times(hessians, own_step)),
+    blocks = (_crowded_block if layout.is_crowded else _schur_blocks)(
+        layout, hessians, factors, own
     )
+    left_over = right[layout.n_own :] - layout.to_groups(times(hessians, own_step))
+    shared = _solve_groups(layout, blocks, diagonal[layout.n_own :], left_over)
     own_step -= solve_classes(times(hessians, layout.to_members(shared)))
     return np.concatenate([own_step.ravel(), shared])
 
@@ -85,11 +86,31 @@ def _schur_blocks(layout: Layout, hessians: Floats, factors: Floats, own: Floats
         yield entries, total.take(slots, axis=0).take(slots, axis=1) * scales * scales[:, None]
 
 
+def _crowded_block(layout: Layout, hessians: Floats, factors: Floats, own: Floats) -> Blocks:
+    """Yield the whole Schur complement, for groups that overlap so much that cells do not help.
+
+    The rows of one feature's entries are a single product, which sums over all the classes.
+    """
+    terms = (factors @ hessians).mT @ (factors * own[:, None])
+    features, slots, shares = layout.links
+    schur, classes = np.empty((len(features), len(features))), np.arange(len(terms))
+    for feature in np.unique(features):
+        rows = np.flatnonzero(features == feature)
+        by_slot = terms[classes, slots[:, rows].max(axis=1)]
+        schur[rows] = shares[:, rows].T @ (np.take_along_axis(by_slot, slots, axis=1) * shares)
+    yield np.arange(len(features)), schur
+
+
 def _solve_groups(layout: Layout, blocks: Blocks, diagonal: Floats, right: Floats) -> Floats:
     """Solve the groups' system, as a sparse one if it is large and mostly zeros."""
     size = len(diagonal)
-    if size > DENSE_GROUP_ENTRIES and 4 * sum(len(c.entries) ** 2 for c in layout.cells) < size**2:
+    is_large = size > DENSE_GROUP_ENTRIES and not layout.is_crowded
+    if is_large and 4 * sum(len(cell.entries) ** 2 for cell in layout.cells) < size**2:
         return _solve_sparse(blocks, diagonal, right)
+    advice = "Use fewer groups that overlap, or wider box widths for them."
+    check_size("(groups' constraints in use)²", size**2, MAX_DENSE_ENTRIES, advice)
+    if layout.is_crowded:
+        return _solve_dense(next(blocks)[1], diagonal, right)
     schur = np.zeros((size, size))
     for entries, block in blocks:
         schur.ravel()[entries[:, None] * size + entries] += block

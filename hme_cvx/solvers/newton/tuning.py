@@ -123,12 +123,21 @@ The working set
 ---------------
 NEW_ENTRIES, SPARE_ENTRIES
     A row needs room to grow from nothing, and room for constraints that are about to be violated.
+NEW_GROUP_ENTRIES, NEARLY_VIOLATED
+    The groups' system costs the cube of its size, and at this size is still cheap beside a pass.
 STEPS_PER_SET
     A new set needs new covariances, so the old one is given time to make progress.
 VIOLATION_SAFETY
     A violation outside the set should not count if it could be just an error in the models.
 LEVEL_PER_VIOLATION
     The new entries start at 0, and need enough smoothing to move away from the kink.
+
+Conjugate gradients
+-------------------
+CG_COST
+    Covariances cost the cube of the features, and conjugate gradients some passes over the points.
+CG_TOL, MAX_CG_STEPS
+    The next Newton step mends what an inexact solution leaves.
 
 Active-set steps
 ----------------
@@ -144,6 +153,8 @@ DAMPING_PER_SLOPE, LEAST_CURVATURE
     vanishes fast enough to keep the final convergence. Repeated features need a little always.
 SAMPLE_POINTS_PER_SLOT, STALE_ACTIVE_MOVE, SETTLED_MOVE
     An exact step relies on its covariance more than a smoothed one, so it samples more and sooner.
+ACTIVE_ERROR_ALLOWANCE
+    The last move is not tested, and may lie in a direction in which the covariance is poor.
 ACTIVE_SET_FLOOR, SINGLE_ERROR, TINY_LENGTH
     A class turns to double precision by itself, and is never finished by a pass that is too coarse.
 RETURNING_WIDTH
@@ -220,9 +231,16 @@ FEW_SLOTS = 64  # fewer slots than this count as few
 # The working set.
 NEW_ENTRIES = 20  # a row grows by at most this, plus half of its entries in use
 SPARE_ENTRIES = 8  # it also grows by at most this, plus twice its violated constraints
+NEW_GROUP_ENTRIES = 200  # crowded groups together grow by this, plus half of their entries in use
+NEARLY_VIOLATED = 0.1  # a new one may fall short of its width by at most this share
 STEPS_PER_SET = 2  # the fewest steps on a set that has not been solved
 VIOLATION_SAFETY = 10  # the factor by which a violation must exceed the models' error estimate
 LEVEL_PER_VIOLATION = 0.3  # the smoothing level for a new set, relative to the largest violation
+
+# Conjugate gradients.
+CG_COST = 1000  # they are used for sparse features if features³ is more than this times the points
+CG_TOL = 1e-3  # the residual at which they stop, as a share of the right side
+MAX_CG_STEPS = 200  # the most that one Newton step takes
 
 # Active-set steps.
 MAX_ACTIVE_SET_STEPS = 150  # the most for one set of widths
@@ -236,6 +254,7 @@ LEAST_CURVATURE = 1e-10  # the variance that is always added to a covariance's d
 SAMPLE_POINTS_PER_SLOT = 16  # with SAMPLE_POINTS, this gives the first sample size
 STALE_ACTIVE_MOVE = 0.3  # a class that has moved further since its last sample gets a new one
 SETTLED_MOVE = 0.1  # the first move that is shorter than this brings the final sample
+ACTIVE_ERROR_ALLOWANCE = 0.08  # this takes the place of ERROR_ALLOWANCE
 ACTIVE_SET_FLOOR = 3e-5  # a move that changes r by less is tested in double precision
 SINGLE_ERROR = 1e-6  # the error in r that is assumed after a pass in single precision
 TINY_LENGTH = 1e-3  # if so small a share of a move fails, rounding is the likely cause

@@ -43,6 +43,8 @@ def choose(scaled: Scaled, multipliers: Floats, excess: Floats) -> Layout:
     for row, own_ranks, size in zip(shared, rank[n_classes:], sizes, strict=True):
         row[own_ranks.argsort()[:size]] = True
     shared &= ~scaled.fixed[n_classes:]
+    if scaled.is_crowded:
+        shared = _fewer(shared, kept[n_classes:], excess[n_classes:], scaled.widths[n_classes:])
     covered = scaled.problem.shares.T @ shared > 0
     own = (kept[:n_classes] & ~covered).sum(axis=1)
     n_slots = int((covered.sum(axis=1) + _enlarged(own, violated[:n_classes])).max())
@@ -54,6 +56,17 @@ def choose(scaled: Scaled, multipliers: Floats, excess: Floats) -> Layout:
     columns = np.argpartition(rank, n_slots, axis=1)[:, :n_slots]
     order = np.take_along_axis(rank, columns, axis=1).argsort(axis=1)
     return Layout(scaled, np.take_along_axis(columns, order, axis=1), shared)
+
+
+def _fewer(shared: Mask, kept: Mask, excess: Floats, widths: Floats) -> Mask:
+    """Keep only the most violated of the groups' new entries, and some for every feature.
+
+    Groups that overlap are violated together, and a few of them can mend the rest.
+    """
+    ratios = np.where(shared & ~kept, excess / (widths + 1e-300), -np.inf)
+    n_new = (tuning.NEW_GROUP_ENTRIES + int(kept.sum()) // 2) // shared.shape[1] + 1
+    least = np.sort(ratios, axis=0)[-min(n_new, len(ratios))]
+    return np.asarray(kept | (ratios >= np.maximum(least, -tuning.NEARLY_VIOLATED)))
 
 
 def ranks(excess: Floats, kept: Mask) -> Floats:
