@@ -7,6 +7,7 @@ work into pieces of bounded size.
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from math import ceil
 from typing import Any, TypeVar
 
 import numpy as np
@@ -61,6 +62,8 @@ def class_chunks(n_classes: int, n_points: int) -> list[slice]:
     classes by points needs little memory.
     """
     step = max((1 << 19) // n_points, min(32, (1 << 24) // n_points), 1)
+    if n_classes > step:  # an even number of equal slices keeps threads equally busy
+        step = ceil(n_classes / (2 * ceil(n_classes / (2 * step))))
     return [slice(start, start + step) for start in range(0, n_classes, step)]
 
 

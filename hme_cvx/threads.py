@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 FEW_ENTRIES = 2_000  # a smaller table is not worth the cost of setting the limit
 LEAST_WORK = 50_000_000  # fewer multiplications than this are not worth starting threads for
+COPY_WORK = 20  # copying one number takes as long as this many multiplications in a matrix product
 
 # The limit belongs to the process, so of the solves in several threads, the last one lifts it.
 _LOCK, _LIMIT = Lock(), ExitStack()
@@ -51,13 +52,15 @@ def one_thread(entries: int) -> Iterator[None]:
 
 def in_parallel(
     function: Callable[[_Job], _Result], jobs: Sequence[_Job], work: int
-) -> Iterator[_Result]:
+) -> list[_Result]:
     """Map a function over jobs that take about ``work`` multiplications, and keep their order."""
-    if not _solves or min(_threads, len(jobs)) < 2 or work < LEAST_WORK:
-        return map(function, jobs)
-    context = copy_context()  # it holds numpy's handling of floating-point errors
-    with ThreadPoolExecutor(_threads) as pool:
-        return iter([*pool.map(lambda job: context.copy().run(function, job), jobs)])
+    if work >= LEAST_WORK and len(jobs) > 1:
+        with one_thread(work):
+            if _threads > 1:
+                context = copy_context()  # it holds numpy's handling of floating-point errors
+                with ThreadPoolExecutor(_threads) as pool:
+                    return [*pool.map(lambda job: context.copy().run(function, job), jobs)]
+    return [*map(function, jobs)]
 
 
 @cache

@@ -114,9 +114,7 @@ class Space:
             error = np.where(is_sound, logs.rad + excess + rounding, np.inf)
             return sums._replace(log_norms=Ball.rounded(logs.mid - excess, 1, error))
 
-        return _joined(
-            [*in_parallel(of_chunk, self._chunks, coef.mid.size * self.problem.n_points)]
-        )
+        return _joined(in_parallel(of_chunk, self._chunks, coef.mid.size * self.problem.n_points))
 
     def of_table(self, table: Floats) -> Sums:
         """Take the sums for the densities proportional to the rows of ``table``.

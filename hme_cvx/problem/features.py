@@ -30,6 +30,7 @@ from hme_cvx.errors import InputError
 from hme_cvx.frames import as_frame
 from hme_cvx.problem.checks import MAX_MAGNITUDE, as_exact, distinct_names, refuse_where
 from hme_cvx.problem.exact import fractions, is_single
+from hme_cvx.threads import COPY_WORK, in_parallel
 
 
 class Summary(NamedTuple):
@@ -136,12 +137,15 @@ class Features(ABC):
         n_points, n_features = self.shape
         result = np.empty((4, n_features))
         even = np.full(n_points, 1 / n_points)
-        for chosen in feature_blocks(*self.shape):
+
+        def summarise(chosen: slice) -> None:
             values = self.columns(chosen)
             lowest, highest = values.min(axis=1), values.max(axis=1)
             mean = np.vecdot(values, even).clip(lowest, highest)
             centred = values - mean[:, None]
             result[:, chosen] = lowest, highest, mean, np.vecdot(centred, centred) / n_points
+
+        in_parallel(summarise, feature_blocks(*self.shape), COPY_WORK * n_points * n_features)
         return Summary(*frozen(result))
 
     @cached_property
@@ -224,8 +228,8 @@ class DenseFeatures(Features):
             )
         self.shape = (table.shape[0], table.shape[1])
         by_feature = np.empty(table.shape[::-1])
-        for rows in blocks(*self.shape, entries=1 << 16):
-            by_feature[:, rows] = table[rows].T
+        parts, work = [*blocks(*self.shape, entries=1 << 16)], COPY_WORK * table.size
+        in_parallel(lambda rows: np.copyto(by_feature[:, rows], table[rows].T), parts, work)
         self._by_feature = by_feature
         with np.errstate(all="ignore"):  # the numbers have not been checked yet
             lowest, highest = self.summary[:2]

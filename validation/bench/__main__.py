@@ -2,11 +2,12 @@
 
 import argparse
 
-from validation.bench import breadth, growth, peers, proofs, rasters, robustness
+from validation.bench import breadth, fastest, growth, peers, proofs, rasters, robustness
 from validation.bench.timing import machine
 from validation.common import DATA, publish
 
 PARTS = {
+    "fastest": fastest.fastest,
     "narrow": peers.narrow,
     "wide": peers.wide,
     "conic": peers.conic,
@@ -16,12 +17,14 @@ PARTS = {
     "proofs": proofs.proofs,
     "rasters": rasters.rasters,
     "growth": growth.growth,
+    "zero-widths": growth.zero_widths,
+    "cores": growth.cores,
     "extremes": growth.extremes,
     "rate": growth.rate,
     "breadth": breadth.breadth,
     "robustness": robustness.robustness,
 }
-NEED_DATA = ("narrow", "wide", "conic", "maxnet", "cross-validation", "proofs")
+NEED_DATA = ("fastest", "narrow", "wide", "conic", "maxnet", "cross-validation", "proofs")
 
 
 def main():

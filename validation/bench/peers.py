@@ -14,21 +14,21 @@ from hme_cvx.convex import conic as conic_solvers
 from hme_cvx.convex.primal import Primal
 from hme_cvx.modeling import SpeciesKFold
 from validation.bench.baseline import lbfgsb
-from validation.bench.timing import alternate, seconds, shown, typical, verdict
+from validation.bench.timing import alternate, seconds, shown, typical
 from validation.benchmark_problems import CONIC, NARROW, NOT_VARIABLES, WIDE, Arrays
 from validation.common import DATA, markdown_table
 from validation.peers.in_r import r_version
 
 TOL = 1e-6
 CUT_OFF = 40  # a wide problem's baseline is stopped at this many times our time
-HEADER = ["problem", "ours", "peer", "times faster", "target"]
+HEADER = ["problem", "ours", "peer", "times faster"]
 
 
 def certified_time(arrays):
     return seconds(lambda: hme_cvx.solve(arrays.problem(), tol=TOL))
 
 
-def row(name, ours, theirs, target, at_least=False):
+def row(name, ours, theirs, at_least=False):
     prefix = "at least " if at_least else ""
     ratio = theirs / ours
     return [
@@ -36,7 +36,6 @@ def row(name, ours, theirs, target, at_least=False):
         shown(ours),
         prefix + shown(theirs),
         f"{prefix}{ratio:.{0 if ratio >= 10 else 1}f}",
-        f"{target}: {verdict(ratio >= target)}",
     ]
 
 
@@ -59,11 +58,11 @@ def against_lbfgsb(benchmark, repeats, cut_off=np.inf):
 def narrow():
     results = [against_lbfgsb(benchmark, 5) for benchmark in NARROW]
     rows = [
-        [*row(benchmark.name, ours, theirs, 15, not reached), error]
+        [*row(benchmark.name, ours, theirs, not reached), error]
         for benchmark, (ours, theirs, reached, error) in zip(NARROW, results, strict=True)
     ]
     means = (geometric_mean(result[side] for result in results) for side in (0, 1))
-    rows.append([*row("geometric mean", *means, 30), ""])
+    rows.append([*row("geometric mean", *means), ""])
     return markdown_table([*HEADER, "error at the default tolerance"], rows)
 
 
@@ -71,7 +70,7 @@ def wide():
     rows = []
     for benchmark, repeats, cut_off in zip(WIDE, (3, 1), (np.inf, CUT_OFF), strict=True):
         ours, theirs, reached, error = against_lbfgsb(benchmark, repeats, cut_off)
-        rows.append([*row(benchmark.name, ours, theirs, 30, not reached), error])
+        rows.append([*row(benchmark.name, ours, theirs, not reached), error])
     return markdown_table([*HEADER, "error at the default tolerance"], rows)
 
 
@@ -92,7 +91,7 @@ def conic():
     CONIC.error(hme_cvx.solve(arrays.problem()))
     ours = partial(typical, lambda: hme_cvx.solve(arrays.problem(), tol=TOL))
     times = alternate(ours, partial(ecos_time, arrays.problem()), 5)
-    return markdown_table(HEADER, [row("3,641 points, 26 features, 10 classes", *times, 300)])
+    return markdown_table(HEADER, [row("3,641 points, 26 features, 10 classes", *times)])
 
 
 def small():
@@ -113,7 +112,7 @@ def small():
             lambda problems=problems: np.mean([ecos_time(problem) for problem in problems]),
             7,
         )
-        rows.append(row(f"two birds on 100 points, {name} widths", *times, 5))
+        rows.append(row(f"two birds on 100 points, {name} widths", *times))
     return markdown_table(HEADER, rows)
 
 
@@ -130,12 +129,12 @@ def maxnet():
     paths, records, species, background = tables("AWT")
     rows = []
     # By default maxnet has linear, quadratic, product and hinge features, with 50 knots.
-    for classes, letters, target in (("lq", "lq", 300), ("default", "lqph", 30)):
+    for classes, letters in (("lq", "lq"), ("default", "lqph")):
         model = hme_cvx.HierarchicalMaxent(letters, widths="maxent", n_knots=50, tol=TOL)
         ours = typical(partial(model.fit, records, species, background=background), budget=10)
         script = Path(__file__).with_name("maxnet.R")
         theirs = float(subprocess.check_output(["Rscript", script, *paths, classes]))
-        rows.append(row(f"AWT, {classes} classes, maxnet {release}", ours, theirs, target))
+        rows.append(row(f"AWT, {classes} classes, maxnet {release}", ours, theirs))
     return markdown_table(HEADER, rows)
 
 
@@ -154,5 +153,5 @@ def cross_validation():
 
         warm = partial(search.fit, records, species, background=background)
         times = alternate(partial(seconds, warm), partial(seconds, cold), 3)
-        rows.append(row(f"{region}, LQ, no groups", *times, 3))
+        rows.append(row(f"{region}, LQ, no groups", *times))
     return markdown_table(HEADER, rows)

@@ -36,10 +36,6 @@ def shown(duration):
     return f"{duration:.3g} s" if duration >= 0.9995 else f"{1000 * duration:.3g} ms"
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
 def machine():
     listing = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hme_cvx.modeling.features.piecewise import Piecewise
 
 
-MOST_DENSE_INDICATORS = 100  # with more categories, their columns are held as a sparse matrix
+MOST_DENSE_INDICATORS = 64  # with more categories, their columns are held as a sparse matrix
 
 
 def _indicators(terms: Terms, values: Floats) -> Features:

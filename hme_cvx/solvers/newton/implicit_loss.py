@@ -4,10 +4,12 @@ Multiplying by a covariance takes only a pass over the nonzero entries of the ta
 equations are solved by conjugate gradients, and the cost grows in proportion to the features.
 """
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import Floats, Indices
 from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.loss import ExactLoss
 from hme_cvx.solvers.newton.penalty import PINNED
@@ -32,26 +34,48 @@ class ImplicitLoss(ExactLoss):
         return np.asarray(step)
 
     def _preconditioner(self, diagonal: Floats) -> LinearOperator:
-        """Invert the system as if the features were uncorrelated, which separates it by feature."""
-        layout, scaled, n = self.layout, self.layout.scaled, self.layout.scaled.n_classes
-        # A variance is at most (mean − lowest)(highest − mean), with equality for an indicator.
-        summary, shares = scaled.problem.features.summary, scaled.problem.shares
-        low, high = ((end - scaled.centre) / scaled.unit for end in summary[:2])
-        variances = ((self._means - low) * (high - self._means)).clip(0) / (1e-300 - low * high)
-        curvatures = (variances + self.damping[:, None]) / layout.class_importance
+        """Invert the system as if each indicator were uncorrelated with all other features."""
+        layout, scaled = self.layout, self.layout.scaled
         table = np.full(scaled.fixed.shape, PINNED)
         table.put(layout.entries, diagonal)
-        own = curvatures + table[:n]
-        schur = np.einsum("ky,yj,ly->jkl", shares, curvatures * table[:n] / own, shares)
-        inverses = np.linalg.inv(schur + table[n:].T[:, :, None] * np.eye(len(shares)))
+        inverses = []
+        for columns, covariances in self._blocks():
+            damped = covariances + self.damping[:, None, None] * np.eye(columns.shape[1])
+            hessians = damped / layout.class_importance[:, None]
+            own_diagonal = table[:, columns].swapaxes(0, 1)
+            inverses.append((columns, _inverse(hessians, own_diagonal, scaled.problem.shares)))
 
         def solve(vector: Floats) -> Floats:
             right = layout.table(vector)
-            shared = times(inverses, (right[n:] - shares @ (curvatures * right[:n] / own)).T).T
-            classes = (right[:n] - curvatures * (shares.T @ shared)) / own
-            return np.concatenate([classes, shared]).take(layout.entries)
+            for columns, inverse in inverses:
+                right[:, columns] = inverse(right[:, columns].swapaxes(0, 1)).swapaxes(0, 1)
+            return right.take(layout.entries)
 
         return LinearOperator((len(diagonal), len(diagonal)), solve, dtype=float)
+
+    def _blocks(self) -> Iterator[tuple[Indices, Floats]]:
+        """Yield sets of equal blocks of features, (n_blocks, size), and the classes' covariances.
+
+        A variance is at most (mean − lowest)(highest − mean), with equality for an indicator. The
+        other features form one block if they are few, and otherwise that bound is scaled for them.
+        """
+        scaled, n = self.layout.scaled, self.layout.scaled.n_classes
+        low, high = (
+            (end - scaled.centre) / scaled.unit for end in scaled.problem.features.summary[:2]
+        )
+        is_joint = -low * high > 1.001
+        is_joint &= is_joint.sum() <= tuning.CG_BLOCK
+        variances = ((self._means - low) * (high - self._means)).clip(0) / (1e-300 - low * high)
+        yield np.flatnonzero(~is_joint)[:, None], variances.T[~is_joint, :, None, None]
+        if len(joint := np.flatnonzero(is_joint)):
+            size = tuning.SAMPLE_POINTS + tuning.FINAL_GROWTH * tuning.SAMPLE_POINTS_PER_SLOT * len(
+                joint
+            )
+            densities, means = self._covariances, self._means[:, joint]
+            found = [
+                self.space.covariance(densities[at], joint, means[at], size) for at in range(n)
+            ]
+            yield joint[None], np.array([found])
 
     def _evaluate(self, centres: Floats) -> tuple[Floats, Floats, Floats]:
         return self.space.evaluate_densities(centres)
@@ -65,3 +89,29 @@ class ImplicitLoss(ExactLoss):
         scores -= np.vecdot(scores, densities)[:, None]
         products = scaled.problem.features.moments(scores * densities) / scaled.unit
         return products + self.damping[:, None] * changes
+
+
+def _inverse(hessians: Floats, diagonal: Floats, shares: Floats) -> Callable[[Floats], Floats]:
+    """Invert A H Aᵀ + D for many blocks of features at once, by the elimination in ``system``.
+
+    ``hessians`` has the shape (n_blocks, n_classes, size, size). ``diagonal``, and the tables that
+    the result takes and returns, have the shape (n_blocks, n_rows, size).
+    """
+    (n_blocks, n, size, _), n_shared = hessians.shape, len(shares) * hessians.shape[2]
+    own = np.linalg.inv(hessians + diagonal[:, :n, :, None] * np.eye(size))
+    passed = hessians @ own
+    terms = passed * diagonal[:, :n, None]
+    schur = np.einsum("ky,byij,ly->bkilj", shares, terms, shares).reshape(
+        n_blocks, n_shared, n_shared
+    )
+    groups = np.linalg.inv(
+        schur + diagonal[:, n:].reshape(n_blocks, n_shared, 1) * np.eye(n_shared)
+    )
+
+    def solve(right: Floats) -> Floats:
+        left_over = right[:, n:] - shares @ times(passed, right[:, :n])
+        shared = times(groups, left_over.reshape(n_blocks, n_shared)).reshape(left_over.shape)
+        classes = times(own, right[:, :n] - times(hessians, shares.T @ shared))
+        return np.concatenate([classes, shared], axis=1)
+
+    return solve

@@ -52,7 +52,7 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
             "use 'primal' or 'dual'"
         )
     scaled, steps, last = Scaled(problem), 0, request.max_iter or tuning.MAX_STEPS
-    if scaled.is_separable and not (is_small(problem) or is_wide_and_sparse(problem)):
+    if _suits_active_set(scaled, request):
         # If it stalls, the smoothed steps start afresh. They are slower here, but more cautious.
         with suppress(StalledError):
             most = min(last, tuning.MAX_ACTIVE_SET_STEPS)
@@ -61,6 +61,19 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
                 yield answer
     if steps < last:
         yield from _answers(SmoothedRun(scaled, request), scaled, request, steps, last)
+
+
+def _suits_active_set(scaled: Scaled, request: Request) -> bool:
+    """Choose active-set steps wherever they apply, apart from three cases that smoothing wins.
+
+    Those are a small problem, one that needs conjugate gradients, and a cold start of many classes
+    with few features. In the last, each class's own pivots cost more than the steps that they save.
+    """
+    problem = scaled.problem
+    if not scaled.is_separable or is_small(problem) or is_wide_and_sparse(problem):
+        return False
+    is_many = problem.n_classes >= tuning.FEWEST_TOGETHER
+    return not (is_many and problem.n_features <= tuning.ALL_SLOTS and request.start is None)
 
 
 def _answers(run: Run, scaled: Scaled, request: Request, steps: int, last: int) -> Iterator[Answer]:

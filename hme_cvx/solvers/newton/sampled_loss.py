@@ -62,6 +62,7 @@ class SampledLoss(Loss):
             centres = layout.to_slots(ALL, before.layout.to_features(ALL, before.centres))
             super().__init__(space, layout, centres, before.damping)
         sample_size = tuning.SAMPLE_POINTS + tuning.SAMPLE_POINTS_PER_FEATURE * n_slots
+        sample_size *= 1 if layout.columns is None else tuning.WORKING_SET_SAMPLE
         self._sizes = np.full(n_classes, sample_size)
         self._enlarged = np.zeros(n_classes, dtype=bool)  # whether the final sample has been taken
         self._distances = np.zeros(n_classes)  # the distance moved since the last sample

@@ -23,7 +23,7 @@ from hme_cvx.arrays import (
 from hme_cvx.problem import Problem
 from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.scaled import Scaled
-from hme_cvx.threads import in_parallel
+from hme_cvx.threads import COPY_WORK, in_parallel
 
 HELD_ENTRIES = 1 << 22  # up to this many probabilities are kept from a pass, for the covariances
 TABLE_ENTRIES = 1 << 26  # the single-precision copy of the features takes at most 256 MiB
@@ -45,7 +45,7 @@ def is_wide_and_sparse(problem: Problem) -> bool:
         problem.features.is_sparse
         and problem.n_features**3 > tuning.CG_COST * problem.n_points
         and problem.n_classes * problem.n_points <= TABLE_ENTRIES
-        and problem.n_groups**2 * problem.n_features <= HELD_ENTRIES
+        and problem.n_groups**2 * (problem.n_features + tuning.CG_BLOCK**2) <= HELD_ENTRIES
     )
 
 
@@ -109,7 +109,7 @@ class Space:
             return self._sums(classes, coef, ALL)
         log_norms, means = np.empty(len(coef)), np.empty(coef.shape)
         jobs = [(classes[chunk], coef[chunk], rows) for chunk in chunks for rows in point_blocks]
-        sums = in_parallel(lambda job: self._sums(*job), jobs, n_points * coef.size)
+        sums = iter(in_parallel(lambda job: self._sums(*job), jobs, n_points * coef.size))
         for chunk in chunks:
             log_norm, mean = next(sums)
             for block_log_norm, block_mean in islice(sums, len(point_blocks) - 1):
@@ -148,7 +148,7 @@ class Space:
         def of_chunk(chunk: slice) -> list[Floats]:
             densities = self._densities(classes[chunk], coef[chunk])
             return [
-                self._covariance(one, ALL if columns is None else columns[at], means[at], sizes[at])
+                self.covariance(one, ALL if columns is None else columns[at], means[at], sizes[at])
                 for at, one in enumerate(densities, chunk.start)
             ]
 
@@ -178,7 +178,7 @@ class Space:
             classes, coef, self._table if coef.shape[1] <= TABLE_FEATURES else None
         )[0]
 
-    def _covariance(self, density: Floats, columns: Rows, means: Floats, size: float) -> Floats:
+    def covariance(self, density: Floats, columns: Rows, means: Floats, size: float) -> Floats:
         """Estimate one class's covariance by importance sampling.
 
         The chance that a point is sampled is proportional to its probability times its leverage,
@@ -269,5 +269,5 @@ class Space:
             else:
                 table[part] = self._standardised(part, ALL)
 
-        list(in_parallel(fill, feature_blocks(*features.shape), 30 * table.size))
+        in_parallel(fill, feature_blocks(*features.shape), COPY_WORK * table.size)
         return table

@@ -99,6 +99,8 @@ Sampled covariances
 SAMPLE_POINTS, SAMPLE_POINTS_PER_FEATURE
     A covariance needs several points for each feature. More points give better steps, but make each
     step cost more.
+WORKING_SET_SAMPLE
+    Its features tend to be nearly collinear, which magnifies the error of a sample.
 COMMON_SAMPLE
     If all classes start from one density, they share one sample, which can afford to be larger.
 EXACT_SAMPLE
@@ -136,6 +138,8 @@ Conjugate gradients
 -------------------
 CG_COST
     Covariances cost the cube of the features, and conjugate gradients some passes over the points.
+CG_BLOCK
+    Continuous features are often nearly collinear, which would make conjugate gradients slow.
 CG_TOL, MAX_CG_STEPS
     The next Newton step mends what an inexact solution leaves.
 
@@ -202,7 +206,7 @@ MAX_DAMPING = 0.1  # the most that is added to a covariance's diagonal
 DAMPING_DECAY = 0.3  # the factor on the damping at each step
 DAMPING_GROWTH = 0.3  # after a move is cut short, this share of the damping it needed is added
 LEAST_DAMPING = 0.01  # a factor on the smoothing level or the last change, whichever is less
-LEAST_WIDE_DAMPING = 0.05  # the same with a working set
+LEAST_WIDE_DAMPING = 0.5  # the same with a working set
 REGULARISATION = 1e-13  # the variance that is always added to the linear system's diagonal
 REGULARISATION_GROWTH = 30  # the factor on it after each factorisation that fails
 MAX_FACTORISATIONS = 12  # the most factorisations to try in one step
@@ -215,6 +219,7 @@ ERROR_ALLOWANCE = 0.03  # this is added to the relative error of the last predic
 
 # Sampled covariances.
 SAMPLE_POINTS, SAMPLE_POINTS_PER_FEATURE = 300.0, 12  # these give the first sample size
+WORKING_SET_SAMPLE = 2  # the factor on that size for a working set
 COMMON_SAMPLE = 4  # the factor on that size for a sample that all classes share
 EXACT_SAMPLE = 4  # a size of this many times the number of points uses every point
 LEVERAGE_FEATURES = 128  # the most features used for leverage, without a single-precision copy
@@ -230,15 +235,16 @@ FEW_SLOTS = 64  # fewer slots than this count as few
 
 # The working set.
 NEW_ENTRIES = 20  # a row grows by at most this, plus half of its entries in use
-SPARE_ENTRIES = 8  # it also grows by at most this, plus twice its violated constraints
+SPARE_ENTRIES = 24  # it also grows by at most this, plus twice its violated constraints
 NEW_GROUP_ENTRIES = 200  # crowded groups together grow by this, plus half of their entries in use
 NEARLY_VIOLATED = 0.1  # a new one may fall short of its width by at most this share
 STEPS_PER_SET = 2  # the fewest steps on a set that has not been solved
 VIOLATION_SAFETY = 10  # the factor by which a violation must exceed the models' error estimate
-LEVEL_PER_VIOLATION = 0.3  # the smoothing level for a new set, relative to the largest violation
+LEVEL_PER_VIOLATION = 3.0  # the smoothing level for a new set, relative to the largest violation
 
 # Conjugate gradients.
-CG_COST = 1000  # they are used for sparse features if features³ is more than this times the points
+CG_COST = 200  # they are used for sparse features if features³ is more than this times the points
+CG_BLOCK = 64  # the most features that the preconditioner treats as correlated
 CG_TOL = 1e-3  # the residual at which they stop, as a share of the right side
 MAX_CG_STEPS = 200  # the most that one Newton step takes
 
