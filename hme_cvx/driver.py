@@ -250,7 +250,8 @@ def _run(
     request : Request
         Its options.
     is_trial : bool
-        Whether to give up after one repair, and to use no linear program in that repair.
+        Whether to give up after one repair, and to use no linear program in that repair. With
+        records, the trial gives up at the first answer that needs one.
     """
     has_fallback = method == "newton" and is_small(problem)
     repairs_left = 1 if is_trial else MAX_REPAIRS if has_fallback else inf
@@ -261,7 +262,8 @@ def _run(
     try:
         for answer in _load(method)(reduced, request):
             parts = frozen(np.concatenate([answer.class_coef, answer.group_coef]))
-            tol = inf if not answer.ready else request.tol if answer.worth_repair else None
+            is_repaired = answer.worth_repair and not (is_trial and problem.records is not None)
+            tol = inf if not answer.ready else request.tol if is_repaired else None
             candidate = Candidate(parts, None, support, answer.densities)
             certificate = best_certificate(problem, candidate, face, tol, not is_trial)
             if request.every_step:
