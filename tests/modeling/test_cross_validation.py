@@ -1,5 +1,6 @@
 """Cross-validation against separate fits and scikit-learn's AUC."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,3 +89,16 @@ def test_folds_in_parallel_give_the_same_scores(study):
 def test_bad_parameters(study, wrong, message):
     with pytest.raises(InputError, match=message):
         HierarchicalMaxentCV(**wrong).fit(study[0], background=study[1])
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+def test_folds_on_a_local_dask_cluster_give_the_same_scores(study):
+    distributed = pytest.importorskip("distributed")
+    presences, background = study
+    search = HierarchicalMaxentCV(betas=[0.1, 1], hierarchy="all", cv=3)
+    expected = search.fit(presences, background=background).cv_results_
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.Client(**options) as client, joblib.parallel_config("dask"):
+        found = search.set_params(n_jobs=-1).fit(presences, background=background).cv_results_
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    assert_allclose(found.log_likelihood, expected.log_likelihood, atol=1e-9)

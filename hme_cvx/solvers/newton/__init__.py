@@ -10,19 +10,26 @@ The first sum, the *loss*, is smooth. Its gradient is the residual r of P′, an
 A H Aᵀ, where H is block diagonal and holds each class's covariance of the features divided by its
 importance. The second sum, the *penalty*, has a kink wherever an entry of w is 0.
 
-Each step minimises a quadratic model of the loss plus the smoothed penalty, by solving one linear
-system. The smoothing is reduced from step to step. At the end, the entries that still lie in the
-smoothed region are set to exactly 0.
+Each step minimises a quadratic model of the loss plus the penalty. There are two kinds of step.
+
+*Active-set steps* keep the penalty exact. They need the classes to be independent, so that each is
+a small lasso problem. They are quickest with many features, and from a nearby solution.
+
+*Smoothed steps* take any groups, and Gaussian constraints. They round off the kinks, so that a step
+is one linear system. The smoothing is reduced from step to step. At the end, the entries that still
+lie in the smoothed region are set to exactly 0.
 
 The modules are best read in this order:
 
-- ``loop`` takes the steps, and decides when to offer an answer to the driver.
-- ``scaled`` converts the problem to standard units.
-- ``penalty`` smooths the penalty, and computes the step in w.
-- ``loss`` and ``sampled_loss`` keep the quadratic models, for small and for large problems.
-- ``space`` computes the sums over the points that those models need.
+- ``loop`` chooses the kind of step, and decides when to offer an answer to the driver.
+- ``scaled`` converts the problem to standard units, and ``space`` takes the sums over the points.
+- ``moves`` has the line search and the BFGS update, which both kinds use.
+- ``separable`` runs ``active_set`` for one problem or a path. ``signed_step`` solves each step.
+- ``smoothed`` runs the other kind, in which ``penalty`` smooths the penalty and computes the step.
+- ``loss``, ``sampled_loss`` and ``implicit_loss`` keep its quadratic models: for small problems,
+  for large ones, and for many sparse features.
 - ``layout`` stores w as a flat vector, and ``system`` solves the linear system.
-- ``working_set`` chooses the entries to solve for, if there are many features.
+- ``working_set`` chooses the entries to solve for, if there are many features or many groups.
 - ``tuning`` holds the tuned constants, with the reason for each.
 """
 
