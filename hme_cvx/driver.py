@@ -164,7 +164,7 @@ def _refuse_if_large(problem: Problem, method: Method) -> None:
     elif method == "sequential":
         from hme_cvx.solvers.sequential import refuse_if_large
     else:
-        return  # its trial run comes first
+        return  # Newton's method checks its own limits, in a trial run that precedes the search
     refuse_if_large(problem)
 
 
@@ -250,8 +250,8 @@ def _run(
     request : Request
         Its options.
     is_trial : bool
-        Whether to give up after one repair, and to use no linear program in that repair. With
-        records, the trial gives up at the first answer that needs one.
+        Whether this is the trial run, which only tries to rule out a limit cheaply. With given
+        means it makes one repair, without a linear program. With records it makes none.
     """
     has_fallback = method == "newton" and is_small(problem)
     repairs_left = 1 if is_trial else MAX_REPAIRS if has_fallback else inf

@@ -4,6 +4,8 @@ Without groups, the answers come from one run of the active-set method, and are 
 With groups, or where an answer does not pass, ``solve`` starts from the answer before.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -14,7 +16,7 @@ from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Answer, Request
-from hme_cvx.problem.checks import checked_tol, require
+from hme_cvx.problem.checks import MAX_MAGNITUDE, checked_tol, require
 from hme_cvx.solution import Solution
 from hme_cvx.threads import one_thread
 from hme_cvx.widths import Rule
@@ -74,7 +76,10 @@ def solve_path(
         problem.with_widths(one) if callable(one) else problem.scaled(one) for one in scales
     ]
     # Wide constraints are the easiest, so they come first.
-    order = np.argsort([-one.widths[one.widths < np.inf].sum() for one in problems], kind="stable")
+    order = np.argsort(
+        [-np.minimum(one.widths, MAX_MAGNITUDE).sum(where=one.widths < np.inf) for one in problems],
+        kind="stable",
+    )
     problems, found = [problems[at] for at in order], dict[int, Solution]()
     with one_thread(problem.n_points * problem.n_features):
         if max_iter is None:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from hme_cvx import InputError, Problem, certify, driver, solve, threads
 from hme_cvx.modeling.features import operator
 from hme_cvx.solvers.newton import scaled, system
-from hme_cvx.witness import feasible
+from hme_cvx.witness import corrections, feasible
 from validation.bench import growth
 
 RNG = np.random.default_rng(0)
@@ -99,3 +99,17 @@ def test_threads_change_no_digit_and_obey_the_limit_on_blas(monkeypatch):
         assert (threading.get_ident() in workers) == (n_threads == 1)
         found.append([*solution.coef.flat, solution.certificate.lower, solution.certificate.upper])
     assert_array_equal(*found)
+
+
+def test_the_trial_run_at_a_limit_looks_for_no_relations(monkeypatch):
+    class TrialEndedError(Exception):
+        pass
+
+    def stop(_):
+        raise TrialEndedError
+
+    monkeypatch.setattr(corrections, "_implied", None)
+    monkeypatch.setattr(driver, "find_face", stop)
+    problem = Problem.from_samples(RNG.random((60, 90)) < 0.2, {"a": range(5)}, class_widths=0)
+    with pytest.raises(TrialEndedError):
+        solve(problem)

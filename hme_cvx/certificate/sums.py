@@ -56,8 +56,8 @@ class Sums(NamedTuple):
 class Space:
     """A problem's sample space, whose features are read through ``Features.columns``.
 
-    If it is not centred, ``of_gibbs`` can take several ``copies`` of the classes, one after
-    another.
+    To check several answers in one pass, ``of_gibbs`` takes their λ stacked as ``copies`` of the
+    classes. A centred space has only one copy.
 
     Attributes
     ----------
@@ -67,6 +67,7 @@ class Space:
     """
 
     def __init__(self, problem: Problem, centred: bool = False, copies: int = 1) -> None:
+        assert copies == 1 or not centred
         self.problem = problem
         # Centring would magnify the rounding of exact features.
         self.centres = problem.centred_means if centred and problem.features.exact is None else None

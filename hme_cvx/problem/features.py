@@ -136,14 +136,14 @@ class Features(ABC):
         """Each feature's extremes, mean and variance. A constant's variance is exactly 0."""
         n_points, n_features = self.shape
         result = np.empty((4, n_features))
-        even = np.full(n_points, 1 / n_points)
 
         def summarise(chosen: slice) -> None:
             values = self.columns(chosen)
             lowest, highest = values.min(axis=1), values.max(axis=1)
-            mean = np.vecdot(values, even).clip(lowest, highest)
+            mean = (values.sum(axis=1) / n_points).clip(lowest, highest)
             centred = values - mean[:, None]
-            result[:, chosen] = lowest, highest, mean, np.vecdot(centred, centred) / n_points
+            variance = np.einsum("ij,ij->i", centred, centred) / n_points
+            result[:, chosen] = lowest, highest, mean, variance
 
         in_parallel(summarise, feature_blocks(*self.shape), COPY_WORK * n_points * n_features)
         return Summary(*frozen(result))
@@ -205,6 +205,11 @@ class Features(ABC):
         return np.asarray(self.columns().T + self.origin, dtype=dtype)
 
 
+def exact_origin(lowest: Floats, highest: Floats) -> Floats:
+    """Shift a feature only if its values are within a factor of two, and so subtract exactly."""
+    return frozen(lowest * ((highest <= 2 * lowest) | (lowest >= 2 * highest)))
+
+
 class DenseFeatures(Features):
     """Features that are held as one array.
 
@@ -236,8 +241,7 @@ class DenseFeatures(Features):
         if not np.maximum(highest, -lowest).max() <= MAX_MAGNITUDE:
             wrong = ~(np.abs(table) <= MAX_MAGNITUDE)
             refuse_where("features", table, wrong, f"finite and at most {MAX_MAGNITUDE:g} in size")
-        # Shift a feature only if its values are within a factor of two, and so subtract exactly.
-        self.origin = frozen(lowest * ((highest <= 2 * lowest) | (lowest >= 2 * highest)))
+        self.origin = exact_origin(lowest, highest)
         self.exact = given.T.copy() if given.dtype == object else None
         if self.exact is not None:
             by_feature = (fractions(self.exact) - fractions(self.origin[:, None])).astype(float)

@@ -10,7 +10,7 @@ from hme_cvx.arrays import ALL, Floats, Rows, blocks, frozen
 from hme_cvx.errors import InputError
 from hme_cvx.problem.checks import MAX_MAGNITUDE
 from hme_cvx.problem.exact import LARGEST_WHOLE
-from hme_cvx.problem.features import Features, Summary
+from hme_cvx.problem.features import Features, Summary, exact_origin
 
 
 class SparseFeatures(Features):
@@ -34,8 +34,9 @@ class SparseFeatures(Features):
             )
         if values.dtype.itemsize > 8:
             raise InputError("sparse features must be in double precision or less")
-        table = csr_array(values, dtype=float, copy=True)
-        table.sum_duplicates()
+        table = csr_array(values, copy=True)
+        table.sum_duplicates()  # in the user's type, as scipy's own conversions do
+        table.data = table.data.astype(float, copy=False)
         largest = LARGEST_WHOLE - 1 if values.dtype.kind in "iu" else MAX_MAGNITUDE
         if not max(table.data.max(initial=0), -table.data.min(initial=0)) <= largest:
             at = int(np.argmin(np.abs(table.data) <= largest))
@@ -45,7 +46,10 @@ class SparseFeatures(Features):
                 f"{table.data[at]} at row {row}, column {column}"
             )
         self._table, self.shape = table, (int(table.shape[0]), int(table.shape[1]))
-        self.origin = frozen(np.zeros(self.shape[1]))
+        self.origin = exact_origin(*self.summary[:2])
+        if self.origin.any():  # such a column has no zeros, so it is stored whole
+            table.data -= self.origin[table.indices]
+            del self.summary
         self.single = frozen(np.full(self.shape[1], values.dtype == np.float32))
         self._name(names)
 

@@ -41,12 +41,18 @@ def equalities(problem: Problem) -> Mask:
 
 
 def find_corrections(
-    problem: Problem, masses: Floats, held: Mask, sides: Indices, parts: Floats
+    problem: Problem,
+    masses: Floats,
+    held: Mask,
+    sides: Indices,
+    parts: Floats,
+    is_quick: bool = False,
 ) -> Iterator[Correction | Match]:
     """Yield corrections that hold each ``held`` entry at ``sides`` times its width.
 
     A set of entries for which none is found is skipped. The check then treats them like any other
-    constraint, and fails or mixes in the records.
+    constraint, and fails or mixes in the records. With ``is_quick`` the search ends at the first
+    set that has dependent entries, since their relations are found in exact arithmetic.
     """
     references = masses.argmax(axis=1)
     for classes, rows, columns in components(problem, without_implied(problem, held, sides != 0)):
@@ -59,6 +65,8 @@ def find_corrections(
         found = Dependence(entries, masses, classes, (parts[rows, columns] != 0) & (side == 0))
         implied: list[_Implied] = []
         if len(found.others):
+            if is_quick:
+                return
             if (match := _match(problem, masses, rows, columns, len(found.kept))) is not None:
                 yield match
                 continue

@@ -44,7 +44,8 @@ def best_certificate(
         the first witness.
     is_thorough : bool
         For given means, whether to fall back on holding inequalities at their edges and on a linear
-        program, if nothing else gives an upper bound.
+        program, if nothing else gives an upper bound. For records, whether to look for relations
+        among the equalities.
 
     Returns
     -------
@@ -53,6 +54,7 @@ def best_certificate(
     """
     with np.errstate(all="ignore"):  # an overflow gives a witness that the check refuses
         search = _Search(problem, candidate, exposed, inf if tol is None else tol)
+        search.is_quick = not is_thorough and problem.records is not None
         if not search.offer(search.start) and tol is not None:
             last = search.tilt() if tol < inf else search.start
             if not search.is_done and (is_thorough or problem.records is not None):
@@ -80,6 +82,7 @@ class _Search:
     """
 
     best: Certificate
+    is_quick = False
 
     def __init__(
         self, problem: Problem, candidate: Candidate, exposed: Face | None, tol: float
@@ -195,7 +198,8 @@ class _Search:
         if self.held.any() and np.isfinite(masses).all():
             masses = np.where(masses > NEGLIGIBLE, masses, 0.0)
             problem, parts = self.problem, self.witness.parts
-            corrections = tuple(find_corrections(problem, masses, self.held, self.sides, parts))
+            found = find_corrections(problem, masses, self.held, self.sides, parts, self.is_quick)
+            corrections = tuple(found)
         return self._try(self.witness._replace(masses=masses, corrections=corrections))
 
     def _try(self, witness: Witness) -> bool:

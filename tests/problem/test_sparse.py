@@ -63,3 +63,21 @@ def test_shares_that_do_not_sum_to_one_are_infeasible():
     shares[1, 0] += 0.01
     with pytest.raises(InfeasibleError):
         solve(Problem.from_means(table, [shares.ravel()], class_widths=0))
+
+
+def test_a_column_far_from_zero_keeps_its_digits():
+    table = np.round(TABLE * 1024) / 1024
+    far = table + 2.0**30 * (np.arange(12) == 2)
+    solution = solve(Problem.from_samples(sparse.csr_array(far), SAMPLES))
+    assert solution.method == "newton"
+    assert_array_equal(np.asarray(solution.problem.features), far)
+    assert solution.objective == pytest.approx(
+        solve(Problem.from_samples(table, SAMPLES)).objective
+    )
+
+
+def test_repeated_entries_add_up_as_scipy_adds_them():
+    matrix = sparse.csr_array((np.ones(4, bool), [0] * 4, [0, 3, 4, 4]), shape=(3, 1))
+    assert_array_equal(
+        np.asarray(Problem.from_samples(matrix, {"a": [0]}).features), matrix.toarray()
+    )

@@ -54,8 +54,9 @@ class ActiveSet:
         # The planned moves: the share to try, and the predicted gain and largest change in a mean.
         self._moves, self._lengths = np.zeros(self._coef.shape), np.ones(n)
         self._gains, self._changes = np.zeros(n), np.zeros(n)
-        # The error in r that will remain after the move, the error allowed, and the model's error.
-        self._errors, self._goals, self._relative_errors = np.ones((3, n))
+        self._errors = np.ones(n)  # the error in the residuals r that each move will leave
+        self._goals = np.ones(n)  # the error in r that is allowed
+        self._relative_errors = np.ones(n)  # the relative error of each model's last prediction
 
         are_alike = not coef.any() and (base is None or len(base.weights) == 1)
         found = space.evaluate_at_zero(n) if are_alike else space.evaluate(every, coef)
@@ -126,7 +127,10 @@ class ActiveSet:
         if np.count_nonzero(failed := ~(excess <= 1)):
             self._lengths[live[failed]] *= moves.shortening(excess[failed])
             self._errors[live[failed]] = np.inf
-            self._needs_double[live[failed & (lengths < tuning.TINY_LENGTH)]] = True
+            # A small move may fail from rounding alone, so its start is evaluated again in double.
+            is_small = lengths * self._changes[live] < tuning.SUSPECT_CHANGE
+            suspects = live[failed & is_small & ~self._is_precise[live]]
+            self._needs_double[suspects], self._lengths[suspects] = True, 0.0
             found = [one[~failed] for one in found]
         live = np.asarray(found[0])
         self._coef[live], self.log_norms[live], self._means[live] = found[1:4]

@@ -17,7 +17,7 @@ from hme_cvx.solvers.newton.system import times
 
 
 class ImplicitLoss(ExactLoss):
-    """Exact models, for which each class's density is kept in place of its covariance."""
+    """Exact models, whose ``_covariances`` hold each class's density, which implies the matrix."""
 
     def solve(self, diagonal: Floats, right: Floats) -> Floats:
         diagonal, shape = diagonal + self._regularisation, (len(right), len(right))

@@ -67,7 +67,8 @@ def _suits_active_set(scaled: Scaled, request: Request) -> bool:
     """Choose active-set steps wherever they apply, apart from three cases that smoothing wins.
 
     Those are a small problem, one that needs conjugate gradients, and a cold start of many classes
-    with few features. In the last, each class's own pivots cost more than the steps that they save.
+    with few features. In the last, both kinds need about as many steps, and a smoothed one is
+    cheaper.
     """
     problem = scaled.problem
     if not scaled.is_separable or is_small(problem) or is_wide_and_sparse(problem):

@@ -23,6 +23,7 @@ from hme_cvx.arrays import (
 from hme_cvx.problem import Problem
 from hme_cvx.solvers.newton import tuning
 from hme_cvx.solvers.newton.scaled import Scaled
+from hme_cvx.solvers.newton.working_set import NARROW
 from hme_cvx.threads import COPY_WORK, in_parallel
 
 HELD_ENTRIES = 1 << 22  # up to this many probabilities are kept from a pass, for the covariances
@@ -77,7 +78,9 @@ class Space:
         if self.is_small:
             self._table = self._standardised(ALL, ALL)
         elif fits:
-            self._table = self._single_table()
+            # Samples of whole points are quicker by point, and a few features by feature.
+            by_point = n_classes >= tuning.FEWEST_TOGETHER and n_features <= NARROW
+            self._table = self._single_table(by_point)
         self.precise = self.is_small or not fits or n_features > TABLE_FEATURES
         self._keeps_masses = n_classes * n_points <= HELD_ENTRIES
         self._kept_masses: dict[int, Floats] = {}
@@ -196,10 +199,8 @@ class Space:
         for block in blocks(len(rows), len(means), 1 << 20):
             if table is None:
                 values = self._standardised(columns, rows[block])
-            elif isinstance(columns, slice):
-                values = table.take(rows[block], axis=1, mode="clip")
             else:
-                values = table.take(columns[:, None] * table.shape[1] + rows[block], mode="clip")
+                values = _gathered(table, columns, rows[block])
             values -= means.astype(values.dtype)[:, None]
             values *= roots[block]
             result += values @ values.T
@@ -256,18 +257,33 @@ class Space:
         values *= 1 / self.scaled.unit[columns, None]
         return values
 
-    def _single_table(self) -> Floats:
+    def _single_table(self, by_point: bool) -> Floats:
         """Copy the features in single precision. They are centred first, to keep their digits."""
-        features, centre = self.problem.features, self.scaled.centre[:, None]
-        table = np.empty(features.shape[::-1], np.float32)
-        is_moderate = (np.abs(np.log10(self.scaled.unit)) < 20).all()
+        features, centre, unit = self.problem.features, self.scaled.centre, self.scaled.unit
+        table = np.empty(features.shape[::-1], np.float32, order="F" if by_point else "C")
+        is_moderate = not by_point and (np.abs(np.log10(unit)) < 20).all()
 
-        def fill(part: slice) -> None:
+        def fill(part: tuple[slice, slice]) -> None:
             if is_moderate:  # scaling in single precision is quicker
-                np.subtract(features.columns(part), centre[part], table[part], casting="same_kind")
-                table[part] *= (1 / self.scaled.unit[part, None]).astype(np.float32)
+                values, chosen = features.columns(*part), part[0]
+                np.subtract(values, centre[chosen, None], table[part], casting="same_kind")
+                table[part] *= (1 / unit[chosen, None]).astype(np.float32)
             else:
-                table[part] = self._standardised(part, ALL)
+                table[part] = self._standardised(*part)
 
-        in_parallel(fill, feature_blocks(*features.shape), COPY_WORK * table.size)
+        parts = [(chosen, ALL) for chosen in feature_blocks(*features.shape)]
+        if by_point:
+            parts = [(ALL, rows) for rows in blocks(*features.shape, 1 << 15)]
+        in_parallel(fill, parts, COPY_WORK * table.size)
         return table
+
+
+def _gathered(table: Floats, columns: Rows, rows: Indices) -> Floats:
+    """Copy some features at some points, in the quickest way for the table's order in memory."""
+    if table.flags.c_contiguous:
+        if isinstance(columns, slice):
+            return table.take(rows, axis=1, mode="clip")
+        return np.asarray(table.take(columns[:, None] * table.shape[1] + rows, mode="clip"))
+    if isinstance(columns, slice):
+        return table.T.take(rows, axis=0, mode="clip").T
+    return table.T.take(rows[:, None] * len(table) + columns, mode="clip").T

@@ -159,7 +159,7 @@ SAMPLE_POINTS_PER_SLOT, STALE_ACTIVE_MOVE, SETTLED_MOVE
     An exact step relies on its covariance more than a smoothed one, so it samples more and sooner.
 ACTIVE_ERROR_ALLOWANCE
     The last move is not tested, and may lie in a direction in which the covariance is poor.
-ACTIVE_SET_FLOOR, SINGLE_ERROR, TINY_LENGTH
+ACTIVE_SET_FLOOR, SINGLE_ERROR, SUSPECT_CHANGE
     A class turns to double precision by itself, and is never finished by a pass that is too coarse.
 RETURNING_WIDTH
     Along a path, a constraint may be dropped. Its coefficient is then driven back to zero.
@@ -261,8 +261,8 @@ SAMPLE_POINTS_PER_SLOT = 16  # with SAMPLE_POINTS, this gives the first sample s
 STALE_ACTIVE_MOVE = 0.3  # a class that has moved further since its last sample gets a new one
 SETTLED_MOVE = 0.1  # the first move that is shorter than this brings the final sample
 ACTIVE_ERROR_ALLOWANCE = 0.08  # this takes the place of ERROR_ALLOWANCE
-ACTIVE_SET_FLOOR = 3e-5  # a move that changes r by less is tested in double precision
+ACTIVE_SET_FLOOR = 1.5e-4  # a move that changes r by less is tested in double precision
 SINGLE_ERROR = 1e-6  # the error in r that is assumed after a pass in single precision
-TINY_LENGTH = 1e-3  # if so small a share of a move fails, rounding is the likely cause
+SUSPECT_CHANGE = 1e-4  # long sums of equal numbers can err by this much in single precision
 RETURNING_WIDTH = 1e6  # the width that stands in for infinity while a coefficient is not 0
 LANE_COST = 1.3  # the number of lanes is √(problems / classes), divided by this
