@@ -33,6 +33,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(one) for key, one in value.items()}
     if isinstance(value, list | tuple):
+        if {*map(type, value)} == {float} and math.isfinite(sum(value)):  # a row needs no change
+            return list(value)
         return [_plain(one) for one in value]
     if isinstance(value, float) and math.isinf(value):
         return "Inf" if value > 0 else "-Inf"

@@ -88,16 +88,52 @@ def _exit_on_termination() -> Iterator[None]:
 
 
 def _command(name: str) -> ModuleType:
-    """Import only the half of the package that the chosen command needs."""
-    if name in ("fit", "predict", "evaluate", "plot"):
-        from hme_cvx.cli import evaluate, fit, plot, predict
+    """Import only the command that is run, so that it starts soon."""
+    match name:
+        case "demo":
+            from hme_cvx.cli import demo
 
-        modules = [evaluate, fit, plot, predict]
-    else:
-        from hme_cvx.cli import audit, certify, demo, prove, solve, suite, verify
+            return demo
+        case "fit":
+            from hme_cvx.cli import fit
 
-        modules = [audit, certify, demo, prove, solve, suite, verify]
-    return next(module for module in modules if module.__name__ == f"{__name__}.{name}")
+            return fit
+        case "predict":
+            from hme_cvx.cli import predict
+
+            return predict
+        case "evaluate":
+            from hme_cvx.cli import evaluate
+
+            return evaluate
+        case "plot":
+            from hme_cvx.cli import plot
+
+            return plot
+        case "solve":
+            from hme_cvx.cli import solve
+
+            return solve
+        case "certify":
+            from hme_cvx.cli import certify
+
+            return certify
+        case "prove":
+            from hme_cvx.cli import prove
+
+            return prove
+        case "verify":
+            from hme_cvx.cli import verify
+
+            return verify
+        case "suite":
+            from hme_cvx.cli import suite
+
+            return suite
+        case _:
+            from hme_cvx.cli import audit
+
+            return audit
 
 
 def _fail(error: Exception, status: int) -> int:

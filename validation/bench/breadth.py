@@ -78,8 +78,8 @@ def modelling_jobs(values, samples, folder):
 
 
 def whole_jobs(folder):
-    yield "`import hme_cvx` (0.3 s at most)", partial(python, "-c", "import hme_cvx")
-    yield "`hme-cvx --help` (0.3 s at most)", partial(command, "--help")
+    yield "`import hme_cvx`", partial(python, "-c", "import hme_cvx")
+    yield "`hme-cvx --help`", partial(command, "--help")
     yield "`hme-cvx demo`", partial(command, "demo")
     yield "solve and judge the whole suite", lambda: [c.check(hme_cvx.solve) for c in solvable()]
     if (DATA / "maxent-runs").is_dir():
@@ -89,7 +89,7 @@ def whole_jobs(folder):
         paths = [DATA / "nceas" / f"AWTtrain_{kind}.csv" for kind in ("po", "bg")]
         options = ["--species", "spid", "--group", "group", "--ignore", "siteid,x,y,occ"]
         job = partial(command, "fit", *paths, *options, "--out", folder / "awt.json")
-        yield "`hme-cvx fit`, AWT's 40 species (2 s at most)", job
+        yield "`hme-cvx fit`, AWT's 40 species", job
 
 
 def solvable():
