@@ -38,7 +38,8 @@ def one_thread(entries: int) -> Iterator[None]:
         return
     with _LOCK:
         if not _solves:
-            _threads = min((pool.num_threads for pool in _controller().lib_controllers), default=1)
+            # Some packages bring a BLAS that has no threads, so the largest pool decides.
+            _threads = max((pool.num_threads for pool in _controller().lib_controllers), default=1)
             _LIMIT.enter_context(_controller().limit(limits=1))
         _solves += 1
     try:
