@@ -86,6 +86,7 @@ What is trusted
   that method's error in ``moment_scales``. ``Features.scores`` is never called.
 - IEEE double precision with rounding to nearest, matrix products that are ordinary sums in some
   order, and numpy's ``exp`` and ``log`` to within 8 units in the last place.
+- For sparse features, scipy's indexing and products of sparse matrices.
 - For exact arithmetic, Python's integers, ``fractions`` and ``decimal``.
 
 The solvers, the search in ``hme_cvx.witness``, the candidate and the witness are not trusted.

@@ -418,8 +418,10 @@ class HierarchicalMaxent(MaxentEstimator):
 
     Attributes
     ----------
-    species_, classes_ : ndarray of shape (n_species,)
+    species_ : ndarray of shape (n_species,)
         The species, sorted.
+    classes_ : ndarray of shape (n_species,)
+        The same, under scikit-learn's name.
     covariates_ : list of str
         The columns or bands that were fitted.
     coef_ : ndarray of shape (n_species, n_features)
@@ -432,8 +434,10 @@ class HierarchicalMaxent(MaxentEstimator):
         η, each group's effect.
     certificate_ : Certificate
         The proof that the fit is optimal.
-    n_records_, n_sites_ : ndarray of shape (n_species,)
-        Each species' numbers of records and of distinct sites.
+    n_records_ : ndarray of shape (n_species,)
+        Each species' number of records.
+    n_sites_ : ndarray of shape (n_species,)
+        Each species' number of distinct sites.
     notes_ : list of str
         What was left out or guessed. Each note is also raised as a ``DataWarning``.
     model_ : Model

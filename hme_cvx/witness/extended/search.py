@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Context, Decimal
-from math import ceil, log10
+from math import ceil, log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -187,7 +187,7 @@ def _rounded(data: Rational, barrier: Barrier, mu: Any, depth: int, steps: int) 
 
 def _numerals(barrier: Barrier, multipliers: Exact, places: int) -> list[list[str]]:
     """Write the parts as text, with enough digits to give w to ``places`` decimal places."""
-    largest = max(float((np.abs(multipliers).max() + 1).log()), 0.0) * log10(np.e)
+    largest = max(float((np.abs(multipliers).max() + 1).log()), 0.0) / log(10)
     context = Context(places + 2 + ceil(largest))
 
     def text(value: Any) -> str:
