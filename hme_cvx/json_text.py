@@ -11,9 +11,9 @@ import numpy as np
 from hme_cvx.output import FilePath, whole_file
 
 
-def to_json(fields: Mapping[str, Any]) -> str:
-    """Format an object as JSON. Infinity is written ``"Inf"``, since JSON has no number for it."""
-    return _laid_out(_plain(fields), "")
+def to_json(value: Mapping[str, Any] | list[Any]) -> str:
+    """Format an object or a list as JSON. Infinity, which JSON lacks, is written ``"Inf"``."""
+    return _laid_out(_plain(value), "")
 
 
 def write_json(path: FilePath, fields: Mapping[str, Any]) -> None:

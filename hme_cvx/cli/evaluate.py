@@ -87,7 +87,7 @@ def _refuse_other_modes_options(args: argparse.Namespace) -> None:
 def _score_survey(args: argparse.Namespace) -> None:
     if args.second is None:
         raise InputError("--survey needs SITES, a table of the covariates at the surveyed sites")
-    predictor, tally = shared.read_predictor(args.first, args.without), Tally()
+    predictor, tally = shared.read_predictor(args.first, args.without, args.encoding), Tally()
     form = shared.csv_format(args, predictor)
     sites = read_csv(args.second, [variable.name for variable in predictor.variables], form)
     survey = read_csv(args.survey, predictor.species, form)

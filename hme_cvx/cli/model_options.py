@@ -206,7 +206,7 @@ def prediction_choices(args: argparse.Namespace, predictor: Predictor) -> tuple[
     return output, saved.clamp if args.clamp is None else args.clamp
 
 
-def read_predictor(path: str, without: str | None) -> Predictor:
+def read_predictor(path: str, without: str | None, encoding: str | None = None) -> Predictor:
     """One of our models, or a Java Maxent ``.lambdas`` file."""
     if not path.lower().endswith(".lambdas"):
         model = load(path)
@@ -215,7 +215,7 @@ def read_predictor(path: str, without: str | None) -> Predictor:
         raise InputError("--without needs a model with groups; a .lambdas file has none")
     from hme_cvx.referee.java import read_lambdas
 
-    return read_lambdas(path)
+    return read_lambdas(path, encoding)
 
 
 def say(text: str) -> None:

@@ -69,7 +69,7 @@ def _map(args: argparse.Namespace) -> Figure:
 
     if (args.sites is None) == (args.rasters is None):
         raise InputError("give either SITES or --rasters")
-    predictor = shared.read_predictor(args.model, args.without)
+    predictor = shared.read_predictor(args.model, args.without, args.encoding)
     species, form = _species(args, predictor.species), shared.csv_format(args, predictor)
     request = Request(predictor, species, *shared.prediction_choices(args, predictor), Tally())
     if args.rasters:

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if (args.sites is None) == (args.rasters is None) or (args.rasters and args.keep):
         raise InputError("give either SITES, with any columns to --keep, or --rasters")
     check_outputs([args.out], [args.model, args.sites, *(args.rasters or ())])
-    predictor = shared.read_predictor(args.model, args.without)
+    predictor = shared.read_predictor(args.model, args.without, args.encoding)
     choices, form = shared.prediction_choices(args, predictor), shared.csv_format(args, predictor)
     with progress("predicting") as show:
         if args.rasters:

@@ -6,37 +6,59 @@ import pandas as pd
 import pytest
 
 from hme_cvx.cli import main
-from tests.referee import mock_maxent
 from validation import audits
+from validation.real_maxent import FIXTURES
 
 
 def audit(files, *words):
     return main(["audit", *map(str, files), *words])
 
 
-def test_the_report_states_what_it_assumed(tmp_path, capsys):
-    run = mock_maxent.run(tmp_path, "lq", categorical=["soil"], multiplier=2)
-    assert audit(run.files, "--options", "hinge=false -b 2") == 0
+def one_model(name):
+    return FIXTURES / "swd.csv", FIXTURES / "background.csv", FIXTURES / name / "owl.lambdas"
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "verdicts"),
+    [
+        ("bootstrap", 0, ["passes", "passes"]),
+        ("stopped", 1, ["fails"]),
+        ("clock-seed", 2, ["cannot be verified"]),
+    ],
+)
+def test_a_folder_gives_one_table_or_a_list(capsys, name, status, verdicts):
+    assert audit([FIXTURES / name]) == status
+    assert f"  {verdicts[0]}" in capsys.readouterr().out
+    assert audit([FIXTURES / name], "--json") == status
+    assert [report["verdict"] for report in json.loads(capsys.readouterr().out)] == verdicts
+
+
+def test_one_models_report_states_the_options(capsys):
+    assert audit(one_model("linear-and-quadratic")) == 0
     text = capsys.readouterr().out
-    stated = "passes", "hinge=false", "betamultiplier=2", "categories of soil", "59 background rows"
-    assert all(part in text for part in (*stated, "maxentResults.csv"))
+    stated = "passes", "hinge=false", "betamultiplier=2", "categories of soil", "maxent.log"
+    assert all(part in text for part in stated)
 
 
-def test_json_and_the_tolerance(tmp_path, capsys):
-    run = mock_maxent.run(tmp_path, shrink=0.99)
-    assert audit(run.files, "--json") == 1
+def test_json_and_the_tolerance(capsys):
+    assert audit(one_model("stopped"), "--json") == 1
     facts = json.loads(capsys.readouterr().out)
-    expected = [run.gain, run.optimal_gain, run.optimal_gain - run.gain]
-    found = [facts[key] for key in ("gain", "optimal_gain", "excess")]
-    assert found == pytest.approx(expected, abs=1e-8)
-    assert audit(run.files, "--tol", "0.01") == 0
+    assert facts["excess"] == facts["optimal_gain"] - facts["gain"] > 0.1
+    assert audit(one_model("stopped"), "--tol", "0.5") == 0
 
 
-def test_files_that_do_not_belong_together_exit_with_2(tmp_path, capsys):
-    run = mock_maxent.run(tmp_path)
-    run.files[1].write_text(run.files[1].read_text() + "background,0,0,1,1,1\n")
-    assert audit(run.files) == 2
-    assert "do not belong together" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        ([FIXTURES / "background.csv", *one_model("table")[1:]], "do not belong together"),
+        (one_model("table")[:2], "one output folder"),
+        (one_model("table")[2:], "is not a folder"),
+        ([FIXTURES / "layers"], "no .lambdas file"),
+    ],
+)
+def test_wrong_paths_exit_with_2(capsys, paths, message):
+    assert audit(paths) == 2
+    assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("run", "status"), [("b_lq_tight", 0), ("f_lq_20_iterations", 1)])

@@ -101,7 +101,7 @@ def test_a_bad_number_names_its_line(read, line, field, cell):
 
 @pytest.mark.parametrize(
     "line",
-    [LINES[1], "rain^3, 1, 0, 1", "(soil=x), 1, 0, 1", "'rain, 1, 9, 2", "rain, 1", ", 1, 0, 1"],
+    [LINES[1], "rain^p, 1, 0, 1", "(soil=x), 1, 0, 1", "'rain, 1, 9, 2", "rain, 1", ", 1, 0, 1"],
 )
 def test_a_bad_feature_names_its_line(read, line):
     with pytest.raises(InputError, match="line 3: "):

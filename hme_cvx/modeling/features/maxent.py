@@ -11,6 +11,8 @@ from hme_cvx.modeling.features.candidates import hinge_terms, indicator_terms, p
 from hme_cvx.modeling.features.terms import Kind, Terms
 from hme_cvx.widths import Rule, Statistics
 
+LEAST_WIDTH = 0.001  # at a betamultiplier of 1
+
 # The fewest records for which ``autofeature`` allows each class.
 _FEWEST_RECORDS = {"l": 0, "q": 10, "h": 15, "p": 80, "t": 80}
 # Each class's β against the number of records; linear in between, constant beyond.
@@ -77,13 +79,18 @@ def maxent_candidates(
 
 def maxent_knots(values: Floats) -> Floats:
     """Midpoints of neighbouring values, leaving out those that differ only by rounding."""
+    return np.convolve(separated_values(values), [0.5, 0.5])[1:-1]
+
+
+def separated_values(values: Floats) -> Floats:
+    """Sort the values, and leave out each that exceeds the last one kept only by rounding."""
     distinct = np.unique(values)
     tolerance = _precision(np.abs(distinct)).min()
     kept = distinct[:1].tolist()
     for value in distinct.tolist():
         if value - kept[-1] > tolerance:
             kept.append(value)
-    return np.convolve(kept, [0.5, 0.5])[1:-1]
+    return np.array(kept)
 
 
 def _precision(sizes: Floats) -> Floats:
@@ -101,34 +108,49 @@ def _precision(sizes: Floats) -> Floats:
     return np.where(np.isnan(precision), 5 * place, precision)
 
 
+def polynomial_beta(letters: str) -> dict[int, float]:
+    """Choose the table of β for linear, quadratic and product features: the richest class's."""
+    return _BETA[next((letter for letter in "pq" if letter in letters), "l")]
+
+
 def maxent_widths(
-    terms: Terms, letters: str, multiplier: float = 1.0, betas: Mapping[str, float] | None = None
+    terms: Terms,
+    letters: str,
+    multiplier: float = 1.0,
+    betas: Mapping[str, float] | None = None,
+    least: float | None = None,
 ) -> Rule:
     """Maxent's widths. ``letters`` are the classes in use, ``multiplier`` its betamultiplier.
 
-    ``betas`` replaces a class's table with one number, by its letter or ``"category"``.
-    A group is treated as one species with its members' records.
+    ``betas`` replaces a class's table with one number, by its letter or ``"category"``. ``least``
+    is the smallest width, by default ``LEAST_WIDTH`` times the multiplier. A group is treated as
+    one species with its members' records.
     """
-    return partial(_widths, terms, letters, multiplier, dict(betas or {}))
+    tables = _BETA | {"l": polynomial_beta(letters)}
+    tables |= {name: {0: beta} for name, beta in (betas or {}).items()}
+    least = LEAST_WIDTH * multiplier if least is None else least
+    return partial(_widths, terms, tables, multiplier, least)
 
 
 def _widths(
-    terms: Terms, letters: str, multiplier: float, betas: Mapping[str, float], rows: Statistics
+    terms: Terms,
+    tables: Mapping[str, Mapping[int, float]],
+    multiplier: float,
+    least: float,
+    rows: Statistics,
 ) -> Floats:
-    tables = _BETA | {name: {0: beta} for name, beta in betas.items()}
     counts = rows.counts
-    polynomial = next((letter for letter in "pq" if letter in letters), "l")
-    schedules = [tables[_TABLE_OF_KIND.get(kind, polynomial)] for kind in Kind]
+    schedules = [tables[_TABLE_OF_KIND.get(kind, "l")] for kind in Kind]
     by_kind = [np.interp(counts, list(beta), list(beta.values())) for beta in schedules]
     beta = np.concatenate(by_kind, axis=1)[:, terms.kind]
     deviation = np.minimum(np.sqrt(rows.variances * counts / np.maximum(counts - 1, 1)), 0.5)
     hinge = np.isin(terms.kind, (Kind.HINGE, Kind.REVERSE_HINGE))
     deviation = np.where(counts == 1, 0.5, np.maximum(deviation, hinge / np.sqrt(counts)))
-    widths = multiplier * np.maximum(beta * deviation / np.sqrt(counts), 0.001)
-    universal = (terms.kind == Kind.CATEGORY) & (rows.means == 1) & (counts > 1)
+    widths = multiplier * beta * deviation / np.sqrt(counts)
+    universal = (terms.kind == Kind.CATEGORY) & (rows.means == 1) & (widths < least)
     # Maxent has no feature for a category in which a species has no record.
     unseen = (terms.kind == Kind.CATEGORY) & (rows.means == 0)
-    return np.select([universal, unseen], [0.5 / counts, np.inf], widths)
+    return np.select([universal, unseen], [0.5 / counts, np.inf], np.maximum(widths, least))
 
 
 def maxent_clamped(terms: Terms, values: Floats, limited: Floats | None = None) -> Floats:

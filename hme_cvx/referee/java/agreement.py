@@ -6,21 +6,25 @@ import numpy as np
 
 from hme_cvx.errors import InputError
 from hme_cvx.messages import option
-from hme_cvx.modeling.data.tables import read_csv
-from hme_cvx.modeling.features import TermFeatures
+from hme_cvx.modeling.data.tables import CsvFormat, read_csv
+from hme_cvx.referee.java.conventions import maxent_spelling
 from hme_cvx.referee.java.lambdas import TOTALS, Lambdas
+from hme_cvx.referee.java.log import Log
 from hme_cvx.referee.java.options import Options
-from hme_cvx.referee.java.swd import Data, maxent_spelling
+from hme_cvx.referee.java.rebuild import fitted_terms
+from hme_cvx.referee.java.training import Data
 
 TOTALS_TOL = 1e-8  # Maxent updates its scores step by step, so they accumulate rounding error.
 RESULTS_TOL = 0.51e-4  # Maxent rounds its results file to four decimals.
 
-_OTHER_SAMPLES = " Check removeduplicates, and that no samples were held out."
+_OTHER_SAMPLES = (
+    " Check removeduplicates. If samples were held out, the samplePredictions file is needed."
+)
 
 
 def check_normalizers(model: Lambdas, data: Data) -> None:
     """Recompute the four totals that end the model's file, and refuse data that give others."""
-    scores = TermFeatures(model.terms, data.space).scores(model.weights[None])[0]
+    scores = model.weights @ fitted_terms(model).evaluate(data.space)
     peak = scores.max()
     mass = np.exp(scores - peak)
     entropy = np.log(mass.sum()) - mass @ (scores - peak) / mass.sum()
@@ -43,8 +47,19 @@ def check_normalizers(model: Lambdas, data: Data) -> None:
         )
 
 
+def check_gain(model: Lambdas, log: Log, gain: float) -> None:
+    """Compare the gain in the log with ours, which depends on the means and the widths."""
+    logged = log.fits[model.path.stem].gain
+    if not np.isclose(gain, logged, rtol=TOTALS_TOL, atol=TOTALS_TOL):
+        raise InputError(
+            f"{log.path} gives {model.path.name} a gain of {logged:.12g}, but these samples and "
+            f"options give {gain:.12g}. The samples that it trained on are needed, unchanged, and "
+            "its samplePredictions file if any were held out"
+        )
+
+
 def check_results(
-    model: Lambdas, data: Data, options: Options, gain: float, penalty: float
+    model: Lambdas, data: Data, options: Options, gain: float, penalty: float, form: CsvFormat
 ) -> Path | None:
     """Compare the counts and gains with the species' row in Maxent's results file.
 
@@ -62,7 +77,7 @@ def check_results(
         path = model.path.with_name(name)
         if not path.is_file():
             continue
-        table = read_csv(path, ["Species", *found])
+        table = read_csv(path, ["Species", *found], CsvFormat(form.encoding))
         # A replicate is listed under its file's name. Of appended runs, the last is the latest.
         last_row = {maxent_spelling(label): at for at, label in enumerate(table.labels("Species"))}
         index = last_row.get(model.path.stem, last_row.get(data.species))

@@ -6,9 +6,9 @@ over the sample space follow.
 
 from __future__ import annotations
 
-import json
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +21,12 @@ from hme_cvx.modeling.features.maxent import limit_to_linear, maxent_clamped
 from hme_cvx.modeling.fitted.outputs import Quantity, on_scale
 from hme_cvx.output import FilePath
 from hme_cvx.problem.checks import MAX_MAGNITUDE
+from hme_cvx.referee.java.conventions import read_text, single
 
 TOTALS = ("linearPredictorNormalizer", "densityNormalizer", "numBackgroundPoints", "entropy")
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_NAME = r"[^'`*^<=]+"
+_NAME = r"(?:(?!\^[2p])[^'`*<=])+"  # Maxent reserves these marks, ^2 and ^p
 _PATTERNS = {
     Kind.CATEGORY: re.compile(rf"\((?P<first>{_NAME})=(?P<place>.*)\)"),
     Kind.THRESHOLD: re.compile(rf"\((?P<place>.*)<(?P<first>{_NAME})\)"),
@@ -129,17 +130,17 @@ class Lambdas:
         InputError
             If ``output`` is not one of the four scales.
         """
-        values = _single(values) if single_precision else values
+        values = single(values) if single_precision else values
         used = self.weights != 0
         terms = self.terms[used]
         if clamp:
             limited = limit_to_linear(self.terms, values)
-            table = maxent_clamped(terms, values, _single(limited) if single_precision else limited)
+            table = maxent_clamped(terms, values, single(limited) if single_precision else limited)
         else:
             table = terms.evaluate(values)
         # Maxent tests value > threshold in training, but value ≥ threshold when it predicts.
         steps = terms.kind == Kind.THRESHOLD
-        table[steps] = _single(values[terms.first[steps]]) >= terms.lo[steps, None]
+        table[steps] = single(values[terms.first[steps]]) >= terms.lo[steps, None]
         # Summing in the file's order reproduces Maxent's rounding.
         scores = (self.weights[used, None] * table).sum(axis=0)[:, None] - self.peak
         log_normalizer = np.log(self.normalizer)
@@ -149,19 +150,28 @@ class Lambdas:
         return on_scale(scores - log_normalizer, self.entropy, output)
 
 
-def _single(values: Floats) -> Floats:
-    """Round to single precision, limiting values that would overflow."""
-    largest = float(np.finfo(np.float32).max)
-    return values.clip(-largest, largest).astype(np.float32).astype(float)
+def with_categorical(model: Lambdas, names: Sequence[str]) -> Lambdas:
+    """Add categorical variables to a model, each with one feature whose coefficient is 0."""
+    places = range(len(model.variables), len(model.variables) + len(names))
+    terms = [*model.terms.listed(), *(Term(Kind.CATEGORY, at, at, 0.0, 0.0) for at in places)]
+    return replace(
+        model,
+        terms=Terms.of([*model.variables, *map(Variable, names)], terms),
+        weights=np.pad(model.weights, (0, len(names))),
+        lines=model.lines + (0,) * len(names),
+    )
 
 
-def read_lambdas(path: FilePath) -> Lambdas:
+def read_lambdas(path: FilePath, encoding: str | None = None) -> Lambdas:
     """Read a model that Java Maxent wrote.
 
     Parameters
     ----------
     path : str or path-like
         The ``.lambdas`` file.
+    encoding : str, optional
+        The encoding of the machine on which Maxent ran. The default is Unicode or, if the file is
+        not valid as that, the cp1252 of Western Windows.
 
     Returns
     -------
@@ -175,12 +185,7 @@ def read_lambdas(path: FilePath) -> Lambdas:
     OSError
         If the file cannot be read.
     """
-    data = Path(path).read_bytes()
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        number = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {number}: this is not UTF-8 text") from None
+    text, _ = read_text(path, encoding)
     index_of: dict[str, int] = {}
     features: dict[Term, tuple[float, int]] = {}
     totals: dict[str, float] = {}

@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from hme_cvx.errors import InputError
-from hme_cvx.modeling.features.maxent import autofeature
+from hme_cvx.modeling.features.maxent import autofeature, polynomial_beta
 
 CLASSES = {"l": "linear", "q": "quadratic", "p": "product", "h": "hinge", "t": "threshold"}
 
 _SHORT_SWITCHES = {
     **{letter: CLASSES[letter] for letter in "lqph"},
     "d": "addsamplestobackground",
+    "f": "nceas",
     "A": "autofeature",
     "a": "autorun",
     "J": "jackknife",
@@ -31,6 +34,7 @@ _SHORT_SETTINGS = {
     "e": "environmentallayers",
     "j": "projectionlayers",
     "m": "maximumiterations",
+    "MB": "maximumbackground",
     "N": "togglelayerselected",
     "n": "nodata",
     "o": "outputdirectory",
@@ -39,37 +43,30 @@ _SHORT_SETTINGS = {
     "t": "togglelayertype",
     "X": "randomtestpoints",
 }
-# With SWD input these change the display, the outputs or the stopping rule, but not the problem.
+# These change the display, the outputs or the way that Maxent searches, but not the problem.
 _IRRELEVANT = re.compile(
-    "adjustsampleradius|appendtoresultsfile|applythresholdrule|askoverwrite|autorun|cache"
-    "|cachefeatures|cloglog|convergencethreshold|crossvalidate|cumulative|defaultprevalence"
-    "|environmentallayers|extrapolate|fadebyclamping|jackknife|logfile|logistic|logscale"
-    "|maximumbackground|maximumiterations|outputdirectory|outputfiletype|outputformat|outputgrids"
-    "|perspeciesresults|pictures|plots|projectionlayers|randomseed|raw|redoifexists|replicatetype"
-    "|responsecurves|responsecurvesexponent|samplesfile|skipifexists|testsamplesfile|threads"
-    "|togglespeciesselected|tooltips|verbose|visible|warnings|writebackgroundpredictions"
-    "|writeclampgrid|writemess|writeplotdata"
+    "adjustsampleradius|appendtoresultsfile|applythresholdrule|asc|askoverwrite|autorun|bil"
+    "|biasisbayesianprior|bootstrap|cache|cachefeatures|cloglog|convergencethreshold|crossvalidate"
+    "|cumulative|defaultprevalence|extrapolate|fadebyclamping|givemaxaucestimate|grd|jackknife"
+    "|logfile|logistic|logscale|maximumiterations|minclamping|mxe|outputfiletype|outputformat"
+    "|outputgrids|parallelupdatefrequency|perspeciesresults|pictures|plots|printversion"
+    "|projectionlayers|raw|redoifexists|replicatetype|responsecurves|responsecurvesexponent"
+    "|scientificpattern|skipifexists|subsample|testsamplesfile|threads|togglespeciesselected"
+    "|tooltips|verbose|visible|warnings|writeclampgrid|writemess|writeplotdata"
 )
-_SPLIT = "it trains on a random part of the samples. Pass that part as samples, without the option"
-_BIAS = "it weights the sample space by a grid"
-# For each option that cannot be audited: the value that turns it off, and what it otherwise does.
+# Three hidden options: the value that turns each off, and what it otherwise does.
 _UNSUPPORTED = {
-    "randomtestpoints": ("0", _SPLIT),
-    "replicates": ("1", _SPLIT),
-    "allowpartialdata": ("false", "it fills missing values at random"),
-    "biasfile": ("", _BIAS),
-    "factorbiasout": ("", _BIAS),
-    "priordistribution": ("", _BIAS),
-    "debiasaverages": ("", _BIAS),
+    "debiasaverages": ("", "it divides the samples' means by a grid"),
     "setfeaturebeta": ("", "it sets one feature's width"),
     "polyhedral": ("false", "it adds another class of features"),
-    "dosqrtcat": ("false", "it changes the categories' widths"),
 }
+_NAMES_OF_BIAS_FILE = ("factorbiasout", "priordistribution")
+BASE_MEASURE = 3  # the biastype with which the bias grid weights the sample space
 
 
 @dataclass(frozen=True)
 class Options:
-    """The options that affect the problem, with Maxent's own names and defaults."""
+    """The options that affect the problem, with Maxent's own names and its 3.4 defaults."""
 
     linear: bool = True
     quadratic: bool = True
@@ -93,6 +90,25 @@ class Options:
     prefixes: bool = True
     togglelayertype: tuple[str, ...] = ()
     togglelayerselected: tuple[str, ...] = ()
+    dosqrtcat: bool = False
+    allowpartialdata: bool = False
+    nceas: bool = False
+    samplesfile: str = ""
+    environmentallayers: str = ""
+    outputdirectory: str = ""
+    biasfile: str = ""
+    biastype: int = BASE_MEASURE
+    maximumbackground: int = 10_000
+    writebackgroundpredictions: bool = False
+    randomseed: bool = False
+    replicates: int = 1
+    manualreplicates: bool = False
+    randomtestpoints: int = 0
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether Maxent made replicates, named ``owl_0``, ``owl_1`` and so on, of each species."""
+        return self.replicates > 1 and not self.manualreplicates
 
     def letters(self, n_records: int) -> str:
         """Return the initials of the feature classes that Maxent uses for ``n_records`` samples."""
@@ -103,11 +119,14 @@ class Options:
         fewest |= dict.fromkeys("pt", self.lq2lqptthreshold)
         return autofeature(switched_on, n_records, fewest)
 
-    @property
-    def betas(self) -> dict[str, float]:
+    def betas(self, n_records: int) -> dict[str, float]:
         """The values of β that replace Maxent's tables, by class. A negative option means none."""
         given = {"h": self.beta_hinge, "t": self.beta_threshold, "category": self.beta_categorical}
-        given |= dict.fromkeys("lqp", self.beta_lqp)
+        given["l"] = self.beta_lqp
+        if self.dosqrtcat and self.beta_categorical < 0:
+            tables = polynomial_beta(self.letters(n_records)), {10: 0.2, 17: 0.1, 30: 0.05}
+            betas = (np.interp(n_records, list(one), list(one.values())) for one in tables)
+            given["category"] = math.sqrt(math.prod(betas))
         return {name: beta for name, beta in given.items() if beta >= 0}
 
     def toggled(self, toggles: Sequence[str], name: str) -> bool:
@@ -119,25 +138,29 @@ class Options:
 _DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Options)}
 
 
-def parse_options(text: str) -> Options:
-    """Parse options as Maxent does: ``hinge=false``, ``nohinge`` or ``-h``.
+def parse_options(text: str, options: Options = Options()) -> Options:
+    """Apply options as Maxent takes them: ``hinge=false``, ``nohinge`` or ``-h``.
 
-    Long names may be in any case. An option is refused if it is unknown, or if it changes the
-    problem in a way that cannot be rebuilt.
+    Long names may be in any case.
     """
-    options = Options()
     # shlex is not used, because it would remove the backslashes from Windows paths.
     words = iter(word.replace('"', "") for word in re.findall(r'(?:"[^"]*"|\S)+', text))
     for word in words:
-        name, value = _setting(word, words, options)
-        if name in _DEFAULTS:
-            options = replace(options, **{name: _value(name, value, getattr(options, name))})
-        elif name in _UNSUPPORTED:
-            off_value, effect = _UNSUPPORTED[name]
-            if value.lower() != off_value:
-                raise InputError(f"options: a run with {name} cannot be audited: {effect}")
-        elif not _IRRELEVANT.fullmatch(name):
-            raise InputError(f"options: {word!r} is not a Maxent option that the audit knows")
+        options = with_option(options, *_setting(word, words, options))
+    return options
+
+
+def with_option(options: Options, name: str, value: str) -> Options:
+    """Set one option. It is refused if it is unknown, or changes the problem in a way we cannot."""
+    name = "biasfile" if name in _NAMES_OF_BIAS_FILE else name
+    if name in _DEFAULTS:
+        return replace(options, **{name: _value(name, value, getattr(options, name))})
+    if name in _UNSUPPORTED:
+        off_value, effect = _UNSUPPORTED[name]
+        if value.lower() != off_value:
+            raise InputError(f"options: a run with {name} cannot be audited: {effect}")
+    elif not _IRRELEVANT.fullmatch(name):
+        raise InputError(f"options: {name!r} is not a Maxent option that the audit knows")
     return options
 
 
@@ -157,7 +180,7 @@ def _setting(word: str, rest: Iterator[str], options: Options) -> tuple[str, str
             raise InputError(f"options: {word} ({_SHORT_SETTINGS[flag]}) needs a value")
         return _SHORT_SETTINGS[flag], value
     name, equals, value = word.partition("=")
-    name = name.lower()
+    name = name if flag else name.lower()
     if equals:
         return name, value
     plain = name if name in _DEFAULTS else re.sub("^(no|dont)", "", name)
@@ -170,6 +193,8 @@ def _value(name: str, text: str, current: Any) -> Any:
     """Parse an option's value as the type of its ``current`` one. Toggles accumulate in a tuple."""
     if isinstance(current, tuple):
         return (*current, text)
+    if isinstance(current, str):
+        return text
     if isinstance(current, bool):
         if text.lower() not in ("true", "false"):
             raise InputError(f"options: {name} must be true or false, not {text!r}")

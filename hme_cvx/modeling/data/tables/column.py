@@ -57,11 +57,15 @@ class Column:
     def __len__(self) -> int:
         return len(self.cells)
 
+    def as_written(self) -> Floats:
+        """Read the cells as numbers, without looking for the codes that stand for no data."""
+        cells = self.cells
+        return self._parsed(cells) if isinstance(cells, list) else cells.astype(float)
+
     @cached_property
     def numbers(self) -> Floats:
         """The cells as finite numbers, with NaN for a missing value."""
-        cells = self.cells
-        values = self._parsed(cells) if isinstance(cells, list) else cells.astype(float)
+        values = self.as_written()
         values[is_nodata(values, self.nodata)] = np.nan
         if (infinite := np.isinf(values)).any():
             self.refuse_where(infinite, f"{values[infinite][0]} is infinite")
