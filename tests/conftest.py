@@ -1,6 +1,7 @@
 """Fixtures for every test folder."""
 
 import os
+import runpy
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,9 @@ def maxent_runs():
 @pytest.fixture(scope="session")
 def real_rasters():
     return data_folder("rasters")
+
+
+@pytest.fixture(scope="session")
+def subtle_solver():
+    """A function from the name of a bug, or None, to an L-BFGS-B solver that has it."""
+    return runpy.run_path(data_folder("faults") / "solver" / "buggy_solvers.py")["make"]

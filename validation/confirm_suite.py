@@ -13,8 +13,8 @@ import numpy as np
 from mpmath import mp, mpf
 
 DECIMALS = 25
-WORKING_DIGITS = 90
-LAST_SMOOTHING = 36  # it falls tenfold this many times
+WORKING_DIGITS = 200
+N_SMOOTHINGS = 36  # it falls tenfold this many times; an ill-conditioned problem needs twice that
 MOST_COEFFICIENTS, MOST_PROBABILITIES = 30, 200
 
 exact = np.vectorize(lambda number: mpf(float(number)), otypes=[object])
@@ -153,20 +153,20 @@ def _centre(data: Exact, w, mu, enough):
     raise ArithmeticError("Newton's method did not settle")
 
 
-def prove(problem) -> Proof:
+def prove(problem, last=N_SMOOTHINGS) -> Proof:
     with mp.workdps(WORKING_DIGITS):
         data = Exact(problem)
         # No densities have more relative entropy than this, so a Q′ above it proves infeasibility.
         ceiling = max(-mp.log(weight) for weight in data.q0.ravel() if weight)
         w = exact(np.zeros(len(data.entries)))
-        for power in range(1, LAST_SMOOTHING + 1):
+        for power in range(1, last + 1):
             mu = mpf(10) ** -power
             before = w
-            w = _centre(data, w, mu, mu**2 if power == LAST_SMOOTHING else mu / 100)
+            w = _centre(data, w, mu, mu**2 if power == last else mu / 100)
             lower, upper, broken, densities = data.bounds(w)
             if lower > ceiling and data.family != "gaussian":
                 return Proof("rightly infeasible", mp.inf, mp.inf)
-            if 8 < power < LAST_SMOOTHING:  # the path is by now nearly straight in mu
+            if 8 < power < last:  # the path is by now nearly straight in mu
                 w = _ahead(data, before, w, mu / 10)
         if abs(upper - lower) > 1e-27 or broken > 1e-28:
             raise ArithmeticError(f"gap {mp.nstr(upper - lower)}, violation {mp.nstr(broken)}")

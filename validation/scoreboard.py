@@ -11,29 +11,44 @@ from statistics import median
 
 from threadpoolctl import threadpool_limits
 
+from hme_cvx import plot
 from hme_cvx.referee import suite
+from hme_cvx.referee.suite.scoring import ACCURACIES, judge_all
 from validation.common import RESULTS, markdown_table, publish
 from validation.peers import in_python, in_r
 from validation.peers.entrant import GAVE_UP
 from validation.peers.faulty import FAULTY
 
 ENTRANTS = (*in_python.ENTRANTS, *in_r.ENTRANTS)
-TOL, GROSS = 1e-6, 1e-3
-NAMED = 4  # problems, in a list of false claims
+TOL = 1e-6
+NAMED = 3  # problems, in a list of false claims
+# R's clock is too coarse for the profile.
+PROFILED = (
+    "hme-cvx newton",
+    "scipy L-BFGS-B",
+    "glum",
+    "adelie",
+    "ECOS, raw",
+    "Clarabel, raw",
+    "SCS, raw",
+)
 
 
 class Record:
-    """One entrant's results."""
+    """One entrant's results. ``verdicts`` has those at ``TOL`` on the answers that it stood by."""
 
     def __init__(self, entrant, cases):
         self.entrant, self.version = entrant, entrant.version()
         self.cases = [case for case in cases if entrant.takes(case)] if self.version else []
-        attempts = entrant.attempts(self.cases) if self.cases else []
-        self.seconds = [attempt.seconds for attempt in attempts]
+        attempts = dict(zip(self.cases, self.cases and entrant.attempts(self.cases), strict=True))
+        self.card = judge_all(
+            {case: attempt.answer for case, attempt in attempts.items()},
+            {case.name: attempt.seconds for case, attempt in attempts.items()},
+        )
         self.verdicts = {
-            case.name: case.run(lambda _, answer=answer: answer, TOL, explain=False)
-            for case, (answer, _) in zip(self.cases, attempts, strict=True)
-            if not _gave_up(answer)
+            case.name: self.card.verdicts[TOL][case.name]
+            for case, attempt in attempts.items()
+            if not _gave_up(attempt.answer)
         }
 
     @property
@@ -48,11 +63,11 @@ class Record:
 
     @property
     def label(self):
-        return f"{self.entrant.name} {self.version}"
+        return f"{self.entrant.name} ({self.version})"
 
     @property
     def milliseconds(self):
-        return f"{1000 * median(self.seconds):.1f}"
+        return f"{1000 * median(self.card.seconds.values()):.1f}"
 
 
 def _gave_up(answer):
@@ -68,23 +83,18 @@ def _error(verdict):
 def scores(records):
     rows = []
     for record in records:
-        errors = [_error(verdict) for verdict in record.verdicts.values()] or [float("nan")]
         false = record.false_claims
-        rows.append(
-            [
-                record.label,
-                len(record.cases),
-                sum(verdict.passed for verdict in record.verdicts.values()),
-                len(record.cases) - len(record.verdicts),
-                len(false),
-                sum(error > GROSS for error in false.values()),
-                f"{median(errors):.0e}",
-                record.milliseconds,
-                ", ".join(f"`{name}` {error:.0e}" for name, error in list(false.items())[:NAMED]),
-            ]
+        worst = (f"`{name}` {error:.0e}" for name, error in list(false.items())[:NAMED])
+        counts = (
+            *record.card.n_passed.values(),
+            len(record.cases) - len(record.verdicts),
+            len(false),
         )
-    header = ["solver", "problems", "right", "gave up", "false claims", f"of those, over {GROSS:g}"]
-    return markdown_table([*header, "median error", "median CPU ms", "worst false claims"], rows)
+        rows.append(
+            [record.label, len(record.cases), *counts, record.milliseconds, ", ".join(worst)]
+        )
+    header = ["solver", "problems", *(f"pass at {tol:.0e}" for tol in ACCURACIES), "gave up"]
+    return markdown_table([*header, "false claims", "median CPU ms", "worst false claims"], rows)
 
 
 def other_aims(records):
@@ -103,12 +113,12 @@ def scoreboard(records):
     ran = [record for record in records if record.cases]
     parts = [scores([record for record in ran if not record.entrant.aim])]
     if others := [record for record in ran if record.entrant.aim]:
-        parts += ["These mean to solve another problem, so they are not scored:\n"]
+        parts += ["A tool that means to solve another problem is not scored:\n"]
         parts += [other_aims(others)]
     if absent := [record.entrant.name for record in records if not record.version]:
         parts.append(f"Not run, since not installed: {', '.join(absent)}.\n")
     machine = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
-    return "\n".join([*parts, f"One run on one thread: {machine}.\n"])
+    return "\n".join([*parts, f"Version {suite.VERSION} of the suite, on one thread: {machine}.\n"])
 
 
 def caught_by(solver, cases):
@@ -121,6 +131,11 @@ def main(folder=RESULTS):
     with threadpool_limits(1):
         records = [Record(entrant, cases) for entrant in ENTRANTS]
         publish("scoreboard", scoreboard(records), folder)
+        cards = {one.entrant.name: one.card for one in records if one.cases}
+        profile = plot.performance_profile(
+            {name: cards[name] for name in PROFILED if name in cards}
+        )
+        plot.save(profile, folder / "scoreboard.png")
         caught = {solver: caught_by(solver, cases) for solver in FAULTY}
     rows = [
         [solver.__doc__.replace("|", r"\|"), len(names), f"`{names[0]}`" if names else ""]

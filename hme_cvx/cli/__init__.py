@@ -27,6 +27,7 @@ COMMANDS = {
     "certify": "judge an answer file against its problem file",
     "prove": "enclose a problem's optimum exactly, to as many as 2,000 digits",
     "verify": "check a proof file against its problem file",
+    "export": "write a problem file for a conic solver, or the R function for maxnet",
     "suite": "export the test problems, or score a folder of answers",
     "audit": "measure how far a Java Maxent run is from its optimum",
 }
@@ -126,6 +127,10 @@ def _command(name: str) -> ModuleType:
             from hme_cvx.cli import verify
 
             return verify
+        case "export":
+            from hme_cvx.cli import export
+
+            return export
         case "suite":
             from hme_cvx.cli import suite
 

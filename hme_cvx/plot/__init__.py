@@ -8,6 +8,7 @@ from hme_cvx.plot.effects import hierarchy_effects
 from hme_cvx.plot.fits import fitted_densities, loss_distributions
 from hme_cvx.plot.maps import prediction_map
 from hme_cvx.plot.paths import coefficient_paths
+from hme_cvx.plot.performance import performance_profile
 from hme_cvx.plot.responses import response_curves
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "fitted_densities",
     "hierarchy_effects",
     "loss_distributions",
+    "performance_profile",
     "prediction_map",
     "primal_and_dual",
     "response_curves",

@@ -18,22 +18,32 @@ evidence, or our solver, proves it.
 To follow the code, read ``judging``, and then ``measure`` and ``coefficients``, which compute the
 interval. ``reference`` solves the problem for step 2, and ``conditions`` and ``hints`` are step 4.
 Beside them, ``proving`` makes exact proofs, ``files`` reads and writes the file formats, ``suite``
-holds the test problems, and ``java`` audits runs of Java Maxent.
+holds the test problems, and ``search`` looks for a failure among random ones. ``java``, ``elapid``,
+``conic`` and ``maxnet.R`` connect the referee to other people's solvers.
 """
 
 from hme_cvx.referee import java as java
 from hme_cvx.referee import suite
+from hme_cvx.referee.conic import ConeProgram, cone_program
+from hme_cvx.referee.elapid import ElapidComparison, compare_elapid
 from hme_cvx.referee.files.answer import read_answer, write_answer
 from hme_cvx.referee.files.document import schema
 from hme_cvx.referee.files.problem import read_problem, write_problem
 from hme_cvx.referee.files.proof import read_proof, write_proof
 from hme_cvx.referee.judging import judge
+from hme_cvx.referee.search import Failure, find_failure
 from hme_cvx.referee.submission import Submission
 from hme_cvx.referee.verdict import Verdict
 
 __all__ = [
+    "ConeProgram",
+    "ElapidComparison",
+    "Failure",
     "Submission",
     "Verdict",
+    "compare_elapid",
+    "cone_program",
+    "find_failure",
     "judge",
     "read_answer",
     "read_problem",

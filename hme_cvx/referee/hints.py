@@ -1,87 +1,163 @@
 """Test a failing answer for the mistakes that solver authors usually make.
 
-Each mistake suggests a change to the answer or to the problem. A hint is given only if the answer
-passes after that change.
+Each mistake suggests a change to the answer or to the problem, and a hint is given only if the
+answer passes after that change. That alone is weak evidence. An answer with one coefficient, for
+example, is optimal for some multiple of the widths whatever its fault. So a change must also
+remove so much of the error that it is unlikely to have done so by chance.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from math import log
+from typing import NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import Floats
+from hme_cvx.arrays import Floats, Mask
 from hme_cvx.certificate import Certificate
 from hme_cvx.errors import ConvergenceError, InputError
+from hme_cvx.messages import quoted
 from hme_cvx.problem import Problem
 from hme_cvx.problem.densities import as_distributions
 from hme_cvx.referee.measure import Measure, measure
+from hme_cvx.referee.reference import TIGHTEST_GAP
 from hme_cvx.referee.submission import Submission
 from hme_cvx.witness import constraints
 
 MAX_GROUPS_TRIED = 3
+USUAL_SCALES = (0.5, 2.0)  # from taking a width for the whole interval, or the reverse
+CHANCE = 1e-3  # roughly the greatest probability that a hint fits an unrelated fault
+IN_USE = 1e-3  # the share of the largest effect above which a coefficient is in use
+ENOUGH_FEATURES = 8  # more than this in use would make no hint more certain
 
 
-def width_scale(problem: Problem, answer: Submission, found: Measure, tol: float) -> float | None:
-    """Look for a factor by which to multiply every width so that the answer passes."""
-    for scale in _candidate_scales(found.certificate):
-        widths = problem.widths.copy()
-        widths[np.isfinite(widths)] *= scale
-        if _passes(_with_widths(problem, widths), answer, tol):
-            return scale
+class Hint(NamedTuple):
+    """A sentence of advice and, if it is about the widths, the factor that it names."""
+
+    text: str
+    width_scale: float | None = None
+
+
+def find_hint(problem: Problem, answer: Submission, found: Measure, tol: float) -> Hint | None:
+    """Find the first usual mistake that explains why an answer fails, if there is one."""
+    for text, part in _parts(problem, answer):
+        if _passes(problem, part, tol, tol):
+            return Hint(text)
+    own = found.certificate
+    everything = np.ones(problem.widths.shape, dtype=bool)
+    if most := _most_left(found, _n_in_use(own, everything), tol):
+        for text, corrected in _corrections(problem, answer):
+            if _passes(problem, corrected, tol, most):
+                return Hint(f"it would be optimal with {text}")
+        for text, other in _other_problems(own, tol):
+            if _passes(other, answer, tol, most):
+                return Hint(f"it would be optimal {text}")
+    n_in_use = _n_in_use(own, np.isfinite(problem.widths) & (problem.widths > 0))
+    for scale in _candidate_scales(own):
+        # Any other factor was fitted to the answer, which uses up one coefficient's evidence.
+        most = _most_left(found, n_in_use - (scale not in USUAL_SCALES), tol)
+        if most and _passes(problem.scaled(scale), answer, tol, most):
+            return Hint(f"it would be optimal with every width multiplied by {scale:.4g}", scale)
     return None
 
 
-def hints(problem: Problem, answer: Submission, found: Measure, tol: float) -> Iterator[str]:
-    """Yield at most one hint, for the first change that makes the answer pass.
+def _most_left(found: Measure, n_free: int, tol: float) -> float:
+    """Compute the most error that a convincing change may leave, or 0 if none can convince.
 
-    Corrections to the answer are tried first, then dropping groups' constraints, and last dropping
-    the base measure.
+    The error is about the square of the distance from the optimum. A random change of ``n_free``
+    numbers shrinks that distance by the factor s with a probability of about s to that power.
     """
-    for text, corrected in _corrections(problem, answer):
-        if _passes(problem, corrected, tol):
-            yield text
-            return
-    groups = range(problem.n_classes, len(problem.widths))
-    excess = constraints.excess(problem, found.certificate.residuals)
-    broken = [row for row in groups if (excess[row] > tol * problem.features.ranges).any()]
-    choices = [[row] for row in broken[:MAX_GROUPS_TRIED]] + [list(groups)] * (len(groups) > 1)
-    for rows in choices:
-        widths = problem.widths.copy()
-        widths[rows] = np.inf
-        if _passes(_with_widths(problem, widths), answer, tol):
-            names = ", ".join(repr(problem.groups[row - problem.n_classes]) for row in rows)
-            yield f"it would be optimal without the constraints of {names}"
-            return
-    if problem.base is not None and _passes(replace(problem, base=None), answer, tol):
-        yield "it would be optimal without the base weights"
+    error = max(found.least, found.violation[0] ** 2)
+    most = min(tol, error * CHANCE ** (2 / n_free)) if n_free > 0 else 0.0
+    return most if most >= TIGHTEST_GAP else 0.0
 
 
-def _corrections(problem: Problem, answer: Submission) -> Iterator[tuple[str, Submission]]:
-    """Yield the text of each hint that could apply, with the answer corrected accordingly."""
-    coef_only = Submission(coef=answer.coef, support=answer.support, direction=answer.direction)
+def _n_in_use(own: Certificate, among: Mask) -> int:
+    """Count the linearly independent coefficients that an answer uses, among some constraints."""
+    problem, features = own.problem, own.problem.features
+    effects = np.abs(own.candidate.parts) * features.ranges
+    in_use = among & (effects > IN_USE * effects.max())
+    count = 0
+    for row in in_use[in_use.any(axis=1)][:ENOUGH_FEATURES]:
+        chosen = np.flatnonzero(row)[:ENOUGH_FEATURES]
+        columns = features.columns(chosen) / features.ranges[chosen, None]
+        count += int(np.linalg.matrix_rank(columns - columns[:, :1], rtol=IN_USE))
+    return min(count, problem.means.size)
+
+
+def _parts(problem: Problem, answer: Submission) -> Iterator[tuple[str, Submission]]:
+    """Yield the parts of an answer that may be right by themselves, each with its hint."""
     if answer.densities is not None:
         normalised = replace(answer, densities=as_distributions(problem, answer.densities))
         yield "it would be optimal with each density made to sum to 1", normalised
         if answer.has_coefficients:
             yield "its densities alone are optimal", Submission(densities=answer.densities)
             yield "its coefficients alone are optimal", replace(answer, densities=None)
-    if answer.coef is None:
-        return
-    if answer.group_coef is not None and problem.n_groups:
+    if answer.coef is not None and answer.group_coef is not None and problem.n_groups:
         yield (
             "coef alone is optimal, so the fault is in group_coef. A group's η enters a member's "
             "λ times π̃(y|k) / c(y|k), and is θ / c(k)",
-            coef_only,
+            Submission(coef=answer.coef, support=answer.support, direction=answer.direction),
         )
-    negated = replace(coef_only, coef=-answer.coef)
-    yield "it would be optimal with the sign of coef reversed", negated
-    if problem.n_classes > 1:
-        divided = replace(coef_only, coef=answer.coef / problem.importance[:, None])
-        yield "it would be optimal with each class's coef divided by its importance", divided
-    if problem.n_classes == problem.n_features > 1:
-        text = 'it would be optimal with coef transposed. If it is written by columns, add "layout"'
-        yield f'{text}: "columns"', replace(coef_only, coef=answer.coef.T)
+
+
+def _corrections(problem: Problem, answer: Submission) -> Iterator[tuple[str, Submission]]:
+    """Yield the corrections of λ for other conventions, each with the words for it."""
+    if (coef := answer.coef) is None:
+        return
+    n_points, units, deviations = problem.n_points, problem.features.units, _deviations(problem)
+    unscaled = "coef divided by each feature's {}. It seems to be for {} features"
+    standardised = unscaled.format("standard deviation", "standardised")
+    tried = [
+        ("the sign of coef reversed", -coef),
+        ("coef multiplied by ln 2. It seems to be for powers of 2, not of e", coef * log(2)),
+        ("coef multiplied by ln 10. It seems to be for powers of 10, not of e", coef * log(10)),
+        (standardised, coef / deviations),
+        (standardised, coef / deviations * np.sqrt(1 - 1 / n_points)),  # R divides by n − 1.
+        (unscaled.format("range", "rescaled"), coef / units),
+        ("each class's coef divided by its importance", coef / problem.importance[:, None]),
+    ]
+    if problem.n_classes == problem.n_features:
+        tried.append(
+            ('coef transposed. If it is written by columns, add "layout": "columns"', coef.T)
+        )
+    for text, corrected in tried:
+        if not np.array_equal(corrected, coef):
+            yield (
+                text,
+                Submission(coef=corrected, support=answer.support, direction=answer.direction),
+            )
+
+
+def _other_problems(own: Certificate, tol: float) -> Iterator[tuple[str, Problem]]:
+    """Yield the problems that a solver may have solved instead, each with the words for it."""
+    problem = own.problem
+    excess = constraints.excess(problem, own.residuals)[problem.n_classes :]
+    broken = np.flatnonzero((excess > tol * problem.features.ranges).any(axis=1)).tolist()
+    choices = [[group] for group in broken[:MAX_GROUPS_TRIED]]
+    for groups in choices + [list(range(problem.n_groups))] * (problem.n_groups > 1):
+        widths = problem.group_widths.copy()
+        widths[groups] = np.inf
+        relaxed = problem.with_widths(class_widths=problem.class_widths, group_widths=widths)
+        yield (
+            f"without the constraints of {quoted(problem.groups[group] for group in groups)}",
+            relaxed,
+        )
+    if problem.base is not None:
+        yield "without the base weights", replace(problem, base=None)
+    if problem.constraint == "box":
+        classes, groups = np.split(problem.widths * _deviations(problem), [problem.n_classes])
+        yield (
+            "if the widths were in standard deviations. They are in the features' own units",
+            problem.with_widths(class_widths=classes, group_widths=groups),
+        )
+
+
+def _deviations(problem: Problem) -> Floats:
+    """Compute what standardising divides each feature by, which is 1 for a constant."""
+    deviations = np.sqrt(problem.features.summary.variance)
+    return np.where(deviations > 0, deviations, 1.0)
 
 
 def _candidate_scales(own: Certificate) -> list[float]:
@@ -114,14 +190,11 @@ def _candidate_scales(own: Certificate) -> list[float]:
     ]
 
 
-def _with_widths(problem: Problem, widths: Floats) -> Problem:
-    """Copy the problem with new widths, given as the classes' rows stacked on the groups'."""
-    classes, groups = np.split(widths, [problem.n_classes])
-    return problem.with_widths(class_widths=classes, group_widths=groups)
-
-
-def _passes(problem: Problem, answer: Submission, tol: float) -> bool:
-    """Test whether an answer passes. One that cannot be measured does not."""
+def _passes(problem: Problem, answer: Submission, tol: float, most: float) -> bool:
+    """Test whether an answer passes, with an error of at most ``most``."""
     with suppress(InputError, ConvergenceError):
-        return measure(problem, answer, tol).passes(tol)
+        found = measure(problem, answer, tol)
+        return found.passes(tol) and (
+            found.most <= most or measure(problem, answer, most).most <= most
+        )
     return False

@@ -15,7 +15,7 @@ from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import checked_tol, require
 from hme_cvx.referee.conditions import broken_conditions, distribution_faults
 from hme_cvx.referee.files.answer import AnswerField, AnyAnswer, as_submission
-from hme_cvx.referee.hints import hints, width_scale
+from hme_cvx.referee.hints import find_hint
 from hme_cvx.referee.measure import Measure, densities_of, distances, measure
 from hme_cvx.referee.reference import DEFAULT_TOL, reference, refined
 from hme_cvx.referee.submission import Submission
@@ -50,7 +50,8 @@ def judge(
     **fields : array_like, str or mapping
         The answer's fields as keywords, in place of ``answer``. The usual ones are ``coef`` of
         shape (n_classes, n_features), ``group_coef`` of shape (n_groups, n_features), and
-        ``densities`` of shape (n_classes, n_points). ``Submission`` describes them all.
+        ``densities`` of shape (n_classes, n_points). ``Submission`` describes the others. A conic
+        solver may give ``primal`` or ``dual``, its vectors for the ``cone_program``.
 
     Returns
     -------
@@ -95,12 +96,8 @@ def judge(
     except ConvergenceError as error:
         return Verdict("undecided", f"its bounds are too loose to decide, and {error}", tol)
     verdict = _verdict_from(problem, given, found, tol)
-    if not verdict.passed and explain:
-        scale = width_scale(problem, given, found, tol)
-        advice = list(hints(problem, given, found, tol))
-        if scale is not None:
-            advice.append(f"it would be optimal with every width multiplied by {scale:.4g}")
-        verdict = replace(verdict, width_scale=scale, hints=tuple(advice))
+    if not verdict.passed and explain and (hint := find_hint(problem, given, found, tol)):
+        verdict = replace(verdict, width_scale=hint.width_scale, hints=(hint.text,))
     if contradiction and verdict.passed:
         return replace(verdict, status="invalid", summary=contradiction)
     return verdict

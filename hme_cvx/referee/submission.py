@@ -46,6 +46,8 @@ class Submission:
     proof : mapping or None
         The contents of a proof file. It is used only if it is valid and the other fields are its
         numbers, rounded to doubles.
+    seconds : float or None
+        The time that the solver took, for a performance profile. It is not judged.
     """
 
     status: Claim = "optimal"
@@ -56,6 +58,7 @@ class Submission:
     support: Mask | None = None
     direction: Direction | None = None
     proof: Mapping[str, Any] | None = None
+    seconds: float | None = None
 
     @classmethod
     def of(cls, solution: Solution, *, densities: bool = False) -> Submission:

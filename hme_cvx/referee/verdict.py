@@ -55,7 +55,7 @@ class Verdict:
     width_scale : float or None
         A factor by which to multiply every width so that a failing answer passes, if one was found.
     hints : tuple of str
-        Changes that were tried and that make a failing answer pass.
+        The usual mistake that explains a failing answer, if one does so beyond chance.
     is_adjusted : bool
         Whether the verdict is about the adjusted problem, in which a linear relation that holds to
         within the rounding of the data is taken to be exact.

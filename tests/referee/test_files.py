@@ -268,3 +268,11 @@ def test_anything_in_any_field_is_read_or_refused(load, place, value):
     else:
         return
     assert any(name in message for name in schema(kind)["properties"])
+
+
+def test_a_version_3_answer_keeps_its_time(tmp_path):
+    problem = suite.case("coin").problem
+    answer = read_answer(problem, Path(__file__).with_name("files") / "v3-answer.json")
+    write_answer(problem, answer, tmp_path / "again.json")
+    assert read_answer(problem, tmp_path / "again.json").seconds == 0.25
+    assert json.loads((tmp_path / "again.json").read_text())["version"] == 3

@@ -20,8 +20,8 @@ def test_claims_are_counted():
         Entrant("absent", installed("a-package-that-is-not-installed"), bool, None),
     ]
     text = scoreboard.scoreboard([scoreboard.Record(entrant, CASES) for entrant in entrants])
-    assert "| zero 1 | 5 | 1 | 2 | 2 | 2 |" in text
-    assert "| aside 2 | nothing at all | 5 | 2 |" in text
+    assert "| zero (1) | 5 | 1 | 1 | 1 | 2 | 2 |" in text
+    assert "| aside (2) | nothing at all | 5 | 2 |" in text
     assert text.count("aside") == 1
     assert "Not run, since not installed: absent." in text
 

@@ -123,6 +123,11 @@ def test_a_clash_of_conventions_gives_its_constant(name, scale, form):
     ("solver", "name", "hint"),
     [
         (faulty.wrong_sign, "lasso", "sign of coef"),
+        (faulty.base_two, "die", "powers of 2"),
+        (lambda p: {"coef": solve(p).coef / np.log(10)}, "tree", "powers of 10"),
+        (faulty.standardised_coef, "units", "standard deviation"),
+        (lambda p: {"coef": solve(p).coef * np.std(p.features, 0, ddof=1)}, "die", "standardised"),
+        (lambda p: {"coef": solve(p).coef * p.features.ranges}, "units", "range"),
         (faulty.unnormalised_densities, "tree", "sum to 1"),
         (faulty.dropped_group, "overlap", "without the constraints of 'second'"),
         (faulty.unscaled_group_coef, "tree", "fault is in group_coef"),
@@ -141,6 +146,14 @@ def test_the_usual_mistakes_are_recognised(solver, name, hint):
     verdict = suite.case(name).run(solver)
     assert not verdict.passed
     assert hint in verdict.hints[0]
+
+
+@pytest.mark.parametrize("name", ["coin-with-width", "die-low", "repeated-records", "lasso"])
+def test_a_random_error_gets_no_hint(name):
+    problem, rng = problem_of(name), np.random.default_rng(0)
+    best = solve(problem).coef
+    for _ in range(20):
+        assert not judge(problem, coef=best * rng.uniform(0.3, 2, best.shape)).hints
 
 
 @pytest.mark.parametrize(

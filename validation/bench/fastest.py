@@ -18,6 +18,7 @@ import hme_cvx
 from validation.bench.timing import alternate, seconds, shown
 from validation.benchmark_problems import Benchmark
 from validation.common import DATA, markdown_table
+from validation.peers.in_python import poisson_lasso
 
 TOL = 1e-6
 SCALES = np.geomspace(30, 1, 100)
@@ -52,15 +53,6 @@ def finishing(lasso, arrays):
             pass
         signal.alarm(0)
     return names
-
-
-def poisson_lasso(problem):
-    """Lay the classes out as Poisson regressions on standardised features."""
-    features = np.asarray(problem.features)
-    sd, n = features.std(axis=0), problem.n_points
-    table = np.asfortranarray((features - features.mean(axis=0)) / sd)
-    responses = [np.bincount(rows, minlength=n) * n / len(rows) for rows in problem.records]
-    return table, np.array(responses), problem.widths / sd, sd
 
 
 def glum_job(problem):

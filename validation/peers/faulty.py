@@ -102,6 +102,35 @@ def standardised_coef(problem):
     return answer | {"coef": answer["coef"] * np.sqrt(problem.features.summary.variance)}
 
 
+def base_two(problem):
+    """λ is for powers of 2."""
+    answer = _coef_of(problem)
+    return answer | {"coef": answer["coef"] / np.log(2)}
+
+
+def small_coef_dropped(problem):
+    """A coefficient below 1e-8 is set to 0, whatever its feature's units."""
+    answer = _coef_of(problem)
+    return answer | {"coef": answer["coef"] * (np.abs(answer["coef"]) > 1e-8)}
+
+
+def _on_points(problem, kept):
+    """Solve on some of the points, with the same means."""
+    support = np.zeros((problem.n_classes, problem.n_points), dtype=bool)
+    support[:, kept] = True
+    return _coef_of(replace(problem, records=None).restricted(support))
+
+
+def repeated_points_merged(problem):
+    """Points with the same features count once."""
+    return _on_points(problem, np.unique(problem.features, axis=0, return_index=True)[1])
+
+
+def first_block_only(problem):
+    """Only the first 8,192 points are read."""
+    return _on_points(problem, slice(8192))
+
+
 def capped_limit(problem):
     """At a limit, it goes only five units along the direction."""
     solution = solve(problem)
@@ -141,6 +170,10 @@ FAULTY = (
     unscaled_group_coef,
     base_ignored,
     standardised_coef,
+    base_two,
+    small_coef_dropped,
+    repeated_points_merged,
+    first_block_only,
     capped_limit,
     blind_to_infeasibility,
     limit_called_infeasible,

@@ -26,22 +26,18 @@ def r_attempts(package, cases):
         paths = suite.export(problems, cases)
         subprocess.run(["Rscript", SCRIPT, package, problems, answers], check=True, timeout=600)
         found = [json.loads((Path(answers) / path.name).read_bytes()) for path in paths]
-    return [Attempt(answer, answer["notes"]["seconds"]) for answer in found]
+    return [Attempt(answer, answer["seconds"]) for answer in found]
 
 
 def glmnet_takes(case):
     return "box" in case.tags and "means" not in case.tags and case.problem.counts.all()
 
 
-def _entrant(package, takes, aim=""):
-    return Entrant(package, partial(r_version, package), takes, partial(r_attempts, package), aim)
+def _entrant(package, takes):
+    return Entrant(package, partial(r_version, package), takes, partial(r_attempts, package))
 
 
 ENTRANTS = (
     _entrant("glmnet", glmnet_takes),
-    _entrant(
-        "maxnet",
-        is_species_model,
-        aim="logistic regression with background weight 100, here with our widths",
-    ),
+    _entrant("maxnet", is_species_model),
 )

@@ -54,6 +54,6 @@ for (name in list.files(arguments[2])) {
   seconds <- system.time(
     answer <- tryCatch(suppressWarnings(solver(problem)), error = function(e) list(status = "failed"))
   )
-  answer$notes <- list(seconds = seconds[["user.self"]] + seconds[["sys.self"]])
+  answer$seconds <- seconds[["user.self"]] + seconds[["sys.self"]]
   jsonlite::write_json(answer, file.path(arguments[3], name), digits = NA, auto_unbox = TRUE)
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -14,6 +15,8 @@ from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
 from hme_cvx.problem.answer import Direction
 from hme_cvx.problem.checks import refuse_where
+from hme_cvx.referee import conic
+from hme_cvx.referee.files import tables
 from hme_cvx.referee.files.document import Document, header, opened, schema
 from hme_cvx.referee.files.tables import Axis
 from hme_cvx.referee.submission import Claim, Submission
@@ -66,7 +69,8 @@ def write_answer(
         "support": None if answer.support is None else answer.support.astype(int),
         "densities": answer.densities,
         "proof": answer.proof,
-        "version": 1 if answer.proof is None else 2,
+        "seconds": answer.seconds,
+        "version": 3 if answer.seconds is not None else 1 if answer.proof is None else 2,
     }
     write_json(path, fields)
 
@@ -124,8 +128,11 @@ def _submission(problem: Problem, file: Document) -> Submission:
         if key in file and file.names(key) != axis.names:
             raise InputError(f"{key} must be the problem's, in its order. Is this its answer?")
     status: Claim = file.choice("status", get_args(Claim))  # type: ignore[assignment]
+    seconds = tables.number("seconds", file["seconds"]) if "seconds" in file else None
+    if seconds is not None and not 0 <= seconds < np.inf:
+        raise InputError(f"seconds must be a finite number, zero or more, not {seconds}")
     if status == "failed":
-        return Submission(status)
+        return Submission(status, seconds=seconds)
 
     def table(key: str, rows: Axis, columns: Axis) -> Floats | None:
         return file.table(key, rows, columns) if key in file else None
@@ -142,7 +149,7 @@ def _submission(problem: Problem, file: Document) -> Submission:
     if proof is not None and not isinstance(proof, Mapping):
         raise InputError("proof must be an object of named fields")
     if status == "infeasible":
-        return Submission(status, direction=direction, proof=proof)
+        return Submission(status, direction=direction, proof=proof, seconds=seconds)
     support = table("support", classes, points)
     if support is not None:
         refuse_where("support", support, (support != 0) & (support != 1), "0 or 1")
@@ -155,9 +162,28 @@ def _submission(problem: Problem, file: Document) -> Submission:
         None if support is None else support == 1,
         direction,
         proof,
+        seconds,
     )
+    answer = _with_cone_vectors(problem, file, answer)
     if not answer.has_coefficients and answer.densities is None:
-        raise InputError("the answer needs coef, class_coef or densities")
+        raise InputError("the answer needs coef, class_coef or densities, or else primal or dual")
     if answer.class_coef is not None and answer.group_coef is None and problem.n_groups:
         raise InputError("class_coef needs group_coef beside it, since there are groups")
+    return answer
+
+
+def _with_cone_vectors(problem: Problem, file: Document, answer: Submission) -> Submission:
+    """Fill in the densities from the cone program's primal vector, and λ from its dual vector."""
+    if "primal" not in file and "dual" not in file:
+        return answer
+    if answer.has_coefficients or answer.densities is not None:
+        raise InputError("primal and dual stand in place of coefficients and densities")
+    n_variables, n_rows = conic.vector_lengths(problem)
+    if "primal" in file:
+        primal = file.vector("primal", Axis("variable", n_variables))
+        answer = replace(answer, densities=conic.primal_densities(problem, primal))
+    if "dual" in file:
+        answer = replace(
+            answer, coef=conic.dual_coef(problem, file.vector("dual", Axis("row", n_rows)))
+        )
     return answer

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -20,7 +21,7 @@ from hme_cvx.referee.files.tables import Axis
 from hme_cvx.version import __version__
 
 Kind = Literal["problem", "answer"]
-VERSION = 2
+VERSIONS = {"problem": 2, "answer": 3}
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can escape these, but UTF-8 cannot hold them
 
@@ -103,9 +104,9 @@ class Document:
         self._add(fields, "")
         self.choice("format", [header(kind)["format"]])
         version = self.whole_number("version") if "version" in self else 1
-        if version > VERSION:
+        if version > (newest := VERSIONS[kind]):
             raise InputError(
-                f"version is {version}, but hme-cvx {__version__} reads up to version {VERSION}. "
+                f"version is {version}, but hme-cvx {__version__} reads up to version {newest}. "
                 "Upgrade hme-cvx"
             )
         if version < 1:
@@ -164,13 +165,21 @@ class Document:
         return int(value)
 
     def names(self, key: str) -> tuple[str, ...]:
-        """Read a list of distinct names. A whole number is accepted, and converted to text."""
+        """Read a list of distinct names. A whole number is accepted, and converted to text.
+
+        Features may share a name, as maxnet's do. The second is then called ``name (2)``.
+        """
         given = self[key]
         listed = [tables.unboxed(one) for one in tables.as_list(given)]
         for index, name in enumerate(listed):
             is_name = isinstance(name, str | int) and not isinstance(name, bool)
             if not is_name or _SURROGATE.search(str(name)):
                 raise InputError(f"{key}[{index}] must be a name, not {tables.shown(name)}")
+        if key == "feature_names":
+            listed, uses = list(map(str, listed)), Counter[str]()
+            for index, name in enumerate(listed):
+                uses[name] += 1
+                listed[index] += f" ({uses[name]})" * (uses[name] > 1)
         return distinct_names(key, listed)
 
     def vector(self, key: str, axis: Axis) -> Floats:

@@ -29,6 +29,29 @@ def _optima() -> dict[str, str]:
     return dict(json.loads(files(__package__).joinpath("optima.json").read_bytes()))
 
 
+def attempt(solver: Solver, problem: Problem) -> AnyAnswer | str:
+    """Run a solver, and return its answer or a sentence that says why it has none."""
+    try:
+        answer = solver(problem)
+    except InfeasibleError as error:
+        return Submission.of_infeasible(error)
+    except ConvergenceError as error:
+        return f"the solver gave up: {error}"
+    return (
+        f"the solver returned {answer!r}" if answer is None or isinstance(answer, str) else answer
+    )
+
+
+def verdict_on(problem: Problem, answer: AnyAnswer | str, tol: float, explain: bool) -> Verdict:
+    """Judge an attempt. One that has no answer, or a malformed answer, is invalid."""
+    if isinstance(answer, str):
+        return Verdict("invalid", answer, tol)
+    try:
+        return judge(problem, answer, tol=tol, explain=explain)
+    except InputError as error:
+        return Verdict("invalid", str(error), tol)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Case:
     """A named test problem.
@@ -43,12 +66,15 @@ class Case:
         A function of no arguments that makes the problem.
     marks : str
         The tags that cannot be read from the problem's data, such as "limit", separated by spaces.
+    since : int
+        The version of the suite that added the case.
     """
 
     name: str
     tests: str
     build: Callable[[], Problem]
     marks: str = ""
+    since: int = 1
 
     @cached_property
     def problem(self) -> Problem:
@@ -72,7 +98,7 @@ class Case:
             "means": problem.records is None,
         }
         tags = {problem.constraint, *self.marks.split(), *(tag for tag in applies if applies[tag])}
-        complications = {"base", "infinite-widths", "limit", "infeasible"}
+        complications = {"base", "infinite-widths", "limit", "infeasible", "ill-conditioned"}
         if {"one-class", "box"} <= tags and not tags & complications:
             tags.add("plain")
         return frozenset(tags)
@@ -112,16 +138,7 @@ class Case:
             ``ConvergenceError``. Any other exception from the solver is passed on.
         """
         tol = checked_tol(tol)
-        try:
-            answer = solver(self.problem)
-        except InfeasibleError as error:
-            answer = Submission.of_infeasible(error)
-        except ConvergenceError as error:
-            return Verdict("invalid", f"the solver gave up: {error}", tol)
-        try:
-            return judge(self.problem, {} if answer is None else answer, tol=tol, explain=explain)
-        except InputError as error:
-            return Verdict("invalid", str(error), tol)
+        return verdict_on(self.problem, attempt(solver, self.problem), tol, explain)
 
     def check(self, solver: Solver, tol: float = DEFAULT_TOL) -> Verdict:
         """Assert that a solver's answer to the problem passes, for use in a test.

@@ -1,9 +1,11 @@
-"""The suite's problems. A released case must never change, so add a new one instead.
+"""The suite's problems. A released case must never change, so add a new one instead, with the
+next ``VERSION`` as its ``since``.
 
 ``survey``, ``means`` and ``samples`` each return a function that builds a problem later, so that
 importing this module builds none. ``optima.json`` holds the proved optimum of every case.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +18,8 @@ from hme_cvx.referee.suite.generators import FACES, setting
 survey = partial(partial, make.survey)
 means = partial(partial, make.from_data, Problem.from_means)
 samples = partial(partial, make.from_data, Problem.from_samples)
+
+VERSION = 2
 
 COIN = [[0], [1]]
 GRID = [[x, y] for x in range(3) for y in range(3)]
@@ -433,4 +437,145 @@ _OTHER_CONSTRAINTS = (
     ),
 )
 
-CATALOGUE = (*_TEXTBOOK, *_ONE_CLASS, *_HIERARCHIES, *_NO_FINITE_OPTIMUM, *_OTHER_CONSTRAINTS)
+_REALISTIC = (
+    Case(
+        "repeated-points",
+        "200 points with only 9 different rows, each of which counts every time.",
+        survey(46, [80], size=(200, 2), features=lambda v: np.floor(3 * v * v), beta=(0.3, 0.3)),
+        "repeated gentle",
+    ),
+    Case(
+        "repeated-records",
+        "Most of the records are at one point.",
+        samples(GRID, [8] * 12 + [0, 1, 3, 5], 0.0625),
+        "repeated gentle",
+    ),
+    Case(
+        "tiny-coefficients",
+        "Areas in square metres, so that coefficients of 1e-11 matter.",
+        survey(47, [80], features=lambda v: v * 2.0**36, beta=(0.3, 0.3)),
+        "scaled gentle",
+    ),
+    Case(
+        "timestamps",
+        "Single precision cannot tell these features' values apart.",
+        survey(48, [64], features=lambda v: 64 * v + 2.0**30, beta=(0.3, 0.3)),
+        "scaled",
+    ),
+    Case(
+        "narrow-niche",
+        "The mass is on a few of 256 points: λ is about 80 standard deviations.",
+        samples(np.arange(256.0)[:, None], [0] * 11 + [1] * 3 + [2, 3], 0.015625),
+        "scaled",
+    ),
+    Case(
+        "climate",
+        "Six correlated variables in their own units, with squares and products.",
+        survey(49, [60], size=(2000, 6), features=make.with_climate, beta=(0.3, 0.3)),
+        "realistic",
+    ),
+    Case(
+        "climate-tree",
+        "The same kind of features, for four species in three groups.",
+        survey(50, [5, 12, 30, 90], TREE, size=(1000, 4), features=make.with_climate),
+        "realistic tree",
+    ),
+    Case(
+        "many-categories",
+        "Three factors of 32 levels each, so that most of the features are 0.",
+        survey(51, [400], size=(1000, 3), features=make.with_levels, beta=(0.5, 0.5)),
+        "sparse collinear wide",
+    ),
+    Case(
+        "raking",
+        "Three margins of a survey with design weights, met exactly.",
+        survey(
+            52,
+            [2000],
+            size=(600, 3),
+            features=partial(make.with_levels, n_levels=8),
+            beta=(0, 0),
+            base=lambda weights: weights,
+        ),
+        "sparse collinear realistic",
+    ),
+    Case(
+        "large-sorted",
+        "100,000 points in order, so that no part of them stands for the rest.",
+        survey(53, [500], size=(100_000, 3), features=make.with_trend, beta=(0.3, 0.3)),
+        "large",
+    ),
+    Case(
+        "large-weighted",
+        "100,000 points with base weights, and equalities.",
+        survey(54, [300], size=(100_000, 2), beta=(0, 0), base=lambda weights: weights),
+        "large",
+    ),
+)
+
+_SKEWED = make.with_squares(np.r_[0:4, 100_000:1_000_001:100_000][:, None] * 1.0)
+_HEAVY_TAIL = make.with_squares(np.array([[k + (3**k >> 12)] for k in range(25)], dtype=float))
+_NEAR_RECORDS = np.repeat(range(4), [3, 10, 10, 3])
+_ILL_CONDITIONED = (
+    Case(
+        "skewed-square",
+        "x and x² with x up to a million, and records below 4.",
+        samples(_SKEWED, _NEAR_RECORDS, [[0.05, 0.15]]),
+    ),
+    Case(
+        "skewed-equalities",
+        "The same, with both means met exactly.",
+        samples(_SKEWED, _NEAR_RECORDS),
+    ),
+    Case(
+        "heavy-tail",
+        "A variable that spans seven powers of ten, and its square.",
+        samples(_HEAVY_TAIL, np.repeat(range(5), [4, 9, 8, 6, 3]), [[0.06, 0.25]]),
+    ),
+    Case(
+        "almost-equal-features",
+        "Two features differ by 2e-10 at one point, and that decides the answer.",
+        samples([[0, 0], [1, 1 + 2.0**-32], [2, 2]], np.repeat(range(3), [100, 103, 100])),
+    ),
+    Case(
+        "quartic",
+        "The first four powers of 3,000 to 3,004.",
+        samples(np.vander(range(3000, 3005))[:, -2::-1], np.repeat(range(5), [1, 6, 1, 7, 1])),
+    ),
+    Case(
+        "years",
+        "The first four powers of the years 1990 to 2020.",
+        samples(np.vander(range(1990, 2021), 5)[:, -2::-1], [2, 7, 9, 12, 14, 15, 18, 19, 24, 28]),
+    ),
+    Case(
+        "offset-twin",
+        "One feature twice, once with 1,000 added, so that huge coefficients can cancel.",
+        samples([[1000 + k, k] for k in range(11)], [0, 1, 1, 2, 3, 5, 7]),
+    ),
+    Case(
+        "almost-a-limit",
+        "A width of 1e-5 is all that keeps nine probabilities above 0.",
+        samples([[100 + k % 2, 100 + k % 2, k > 1] for k in range(11)], [0, 1], [[0, 0, 1e-5]]),
+    ),
+    Case(
+        "huge-width",
+        "One class's widths are 1e9, beside widths of 0.02.",
+        survey(55, [8, 20, 30, 40], OVERLAP, widths=setting(1e9, 0)),
+        "overlap",
+    ),
+    Case(
+        "extreme-base",
+        "Base weights that run from 1 down to 1e-270.",
+        survey(56, [30], beta=(0, 0), base=lambda w: np.ldexp(1.0, (-900 * w).astype(int))),
+    ),
+)
+
+CATALOGUE = (
+    *_TEXTBOOK,
+    *_ONE_CLASS,
+    *_HIERARCHIES,
+    *_NO_FINITE_OPTIMUM,
+    *_OTHER_CONSTRAINTS,
+    *(replace(one, since=2) for one in _REALISTIC),
+    *(replace(one, marks=f"{one.marks} ill-conditioned", since=2) for one in _ILL_CONDITIONED),
+)

@@ -127,6 +127,25 @@ def with_categories(variables: Floats) -> Floats:
     return np.hstack([np.floor(4 * variables[:, :1]) == np.arange(4), variables[:, 1:]])
 
 
+def with_levels(variables: Floats, n_levels: int = 32) -> Floats:
+    """Cut each variable into equal levels, and make an indicator of each level."""
+    indicators = np.floor(n_levels * variables)[:, :, None] == np.arange(n_levels)
+    return np.array(indicators.reshape(len(variables), -1), dtype=float)
+
+
+def with_climate(variables: Floats) -> Floats:
+    """Make correlated temperatures and rainfalls, with all their squares and products."""
+    mixed = variables + variables[:, :1] + np.roll(variables, 1, axis=1) / 2
+    mixed[:, ::2], mixed[:, 1::2] = 8 * mixed[:, ::2] + 10, 1024 * mixed[:, 1::2] + 300
+    first, second = np.triu_indices(mixed.shape[1])
+    return np.hstack([mixed, mixed[:, first] * mixed[:, second]])
+
+
+def with_trend(variables: Floats) -> Floats:
+    """Add a drift along the points, as a grid's rows have."""
+    return variables + (np.arange(len(variables)) // 256 / 1024)[:, None]
+
+
 def from_data(
     constructor: Callable[..., Problem], features: Any, data: Any, width: Any = 0.0, **options: Any
 ) -> Problem:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hme_cvx.errors import InputError
+from hme_cvx.problem.checks import whole_number
 from hme_cvx.referee.suite.case import Case
-from hme_cvx.referee.suite.catalogue import CATALOGUE
+from hme_cvx.referee.suite.catalogue import CATALOGUE, VERSION
 
 Words = str | Iterable[str]
 
 
-def cases(only: Words = (), without: Words = ()) -> list[Case]:
+def cases(only: Words = (), without: Words = (), *, version: int = VERSION) -> list[Case]:
     """List the suite's cases, or those with certain names or tags.
 
     Parameters
@@ -20,6 +21,8 @@ def cases(only: Words = (), without: Words = ()) -> list[Case]:
         Keep the cases that have any of these names or tags; by default, all cases.
     without : str or iterable of str, optional
         Leave out the cases that have any of these names or tags.
+    version : int, optional
+        The version of the suite; by default the latest. A version's cases never change.
 
     Returns
     -------
@@ -38,9 +41,10 @@ def cases(only: Words = (), without: Words = ()) -> list[Case]:
     ['coin', 'die']
     """
     wanted, unwanted = _matching("only", only) or CATALOGUE, _matching("without", without)
-    chosen = [one for one in wanted if one not in unwanted]
+    version = whole_number("version", version, 1, VERSION)
+    chosen = [one for one in wanted if one not in unwanted and one.since <= version]
     if not chosen:
-        raise InputError("only and without leave no case")
+        raise InputError("only, without and version leave no case")
     return chosen
 
 
