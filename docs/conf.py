@@ -1,4 +1,7 @@
-"""Sphinx settings. The build runs the lessons, and needs no network."""
+"""Sphinx settings. The build runs the lessons. Neither it nor the built manual needs a network."""
+
+from docutils import nodes
+from latex2mathml.converter import convert
 
 import hme_cvx
 
@@ -17,7 +20,6 @@ nb_execution_raise_on_error = True
 nb_execution_timeout = 120
 nb_output_stderr = "error"
 nb_merge_streams = True
-nb_ipywidgets_js = {}  # sliders need a kernel, so the manual leaves them out
 
 autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
@@ -27,6 +29,7 @@ napoleon_use_ivar = True
 napoleon_attr_annotations = False
 toc_object_entries_show_parents = "hide"
 
+html_math_renderer = "mathml"
 html_theme = "furo"
 html_title = f"{project} {release}"
 html_theme_options = {"light_css_variables": {"code-font-size": "0.72rem"}}  # fits 100 columns
@@ -38,5 +41,16 @@ def keep_summary_whole(app, what, name, obj, options, lines):
         lines[0] = f": {lines[0]}"
 
 
+def write_mathml(writer, node):
+    """Write a formula as MathML, which a browser draws without loading a script."""
+    if isinstance(node, nodes.math):
+        writer.body.append(convert(node.astext()))
+    else:
+        formula = convert(node.astext(), display="block")
+        writer.body.append(f'<div class="math" style="padding:0.6em 0">{formula}</div>')
+    raise nodes.SkipNode
+
+
 def setup(app):
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("autodoc-process-docstring", keep_summary_whole, priority=400)

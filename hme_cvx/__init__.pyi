@@ -1,5 +1,6 @@
 from . import convex as convex
 from . import examples as examples
+from . import lessons as lessons
 from . import modeling as modeling
 from . import plot as plot
 from . import problem as problem
@@ -19,8 +20,9 @@ from .modeling.estimator import HierarchicalMaxent as HierarchicalMaxent
 from .modeling.estimator import HierarchicalMaxentCV as HierarchicalMaxentCV
 from .modeling.fitted.model import load as load
 from .path import solve_path as solve_path
+from .plain import Distribution as Distribution
+from .plain import maxent as maxent
 from .problem import Problem as Problem
 from .referee.proving import prove as prove
 from .solution import Solution as Solution
-from .theory.lecture import maxent as maxent
 from .version import __version__ as __version__

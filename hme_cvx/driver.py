@@ -32,6 +32,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import Literal, get_args
 
@@ -52,7 +53,7 @@ from hme_cvx.witness.facial_reduction import find_face
 from hme_cvx.witness.infeasibility import proves_infeasible, refuse_out_of_range
 from hme_cvx.witness.search import best_certificate
 
-Method = Literal["newton", "primal", "dual", "sequential"]
+Method = Literal["newton", "primal", "dual", "sequential", "coordinate"]
 Iterate = Callable[[Problem, Request], Iterator[Answer]]
 
 TRIAL_STEPS = 30  # for records with zero widths; a longer run suggests a limit
@@ -79,10 +80,11 @@ def solve(
     ----------
     problem : Problem
         The problem to solve.
-    method : {"newton", "primal", "dual", "sequential"}, optional
+    method : {"newton", "primal", "dual", "sequential", "coordinate"}, optional
         ``"newton"`` is the fast solver, for box and Gaussian constraints. ``"primal"`` and
         ``"dual"`` solve P′ and Q′ in cvxpy, for any constraints. ``"sequential"`` is the paper's
-        algorithm, for box constraints. The default is ``"newton"``, or ``"primal"`` for ball and
+        algorithm as published, and ``"coordinate"`` is a faster form of it with Newton's steps;
+        both take box constraints. The default is ``"newton"``, or ``"primal"`` for ball and
         ellipsoid constraints.
     tol : float, default 1e-8
         The largest gap to accept between the upper and lower bounds on the optimal value.
@@ -154,14 +156,16 @@ def _load(method: Method) -> Iterate:
         return {"primal": methods.iterate_primal, "dual": methods.iterate_dual}[method]
     from hme_cvx.solvers import newton, sequential
 
-    return {"newton": newton.iterate, "sequential": sequential.iterate}[method]
+    if method == "newton":
+        return newton.iterate
+    return partial(sequential.iterate, with_newton=method == "coordinate")
 
 
 def _refuse_if_large(problem: Problem, method: Method) -> None:
     """Apply a method's limits on size now, since the search for a limit can take long."""
     if method in ("primal", "dual"):
         from hme_cvx.convex.symbols import refuse_if_large
-    elif method == "sequential":
+    elif method in ("sequential", "coordinate"):
         from hme_cvx.solvers.sequential import refuse_if_large
     else:
         return  # Newton's method checks its own limits, in a trial run that precedes the search

@@ -26,6 +26,8 @@ class InfeasibleError(InputError):
     proof : Proof or None
         An exact proof, if double precision was not enough. ``direction`` is then the proof's
         direction rounded to doubles.
+    advice : str
+        The end of the message, if it suggests a cause such as rounded means; otherwise empty.
     """
 
     def __init__(
@@ -35,12 +37,14 @@ class InfeasibleError(InputError):
         direction: Any = None,
         slope: float = 0.0,
         proof: Any = None,
+        advice: str = "",
     ) -> None:
         super().__init__(message)
         self.conflicts = conflicts
         self.direction = direction
         self.slope = slope
         self.proof = proof
+        self.advice = advice
 
 
 class ConvergenceError(RuntimeError):

@@ -9,7 +9,9 @@ import hme_cvx
 from hme_cvx import Problem, examples, theory
 from validation.posterior import random_model
 
-pytestmark = pytest.mark.parametrize("method", ["newton", "primal", "dual", "sequential"])
+pytestmark = pytest.mark.parametrize(
+    "method", ["newton", "primal", "dual", "sequential", "coordinate"]
+)
 FACES = np.arange(1.0, 7.0)
 
 

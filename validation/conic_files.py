@@ -75,7 +75,7 @@ def error(case, folder) -> float:
 
 
 def main() -> int:
-    awkward = suite.cases(["ill-conditioned", "scaled", "large"])
+    awkward = suite.cases(["ill-conditioned", "scaled", "realistic", "large"])
     with TemporaryDirectory() as folder:
         for path in suite.export(folder, awkward, "cbf"):
             read_with_mosek(path)
@@ -84,8 +84,10 @@ def main() -> int:
     publish(
         "conic-files",
         f"MOSEK reads all {len(suite.cases())} files. Of the {len(errors)} problems that are not "
-        f"tagged `ill-conditioned`, `scaled` or `large`, {len(errors) - len(missed)} then give V* "
-        f"to within {TOL:g}." + f" The others are {', '.join(missed)}." * bool(missed) + "\n",
+        "tagged `ill-conditioned`, `scaled`, `realistic` or `large`, "
+        f"{len(errors) - len(missed)} then give V* to within {TOL:g}."
+        + f" The others are {', '.join(missed)}." * bool(missed)
+        + "\n",
     )
     return int(bool(missed))
 

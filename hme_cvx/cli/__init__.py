@@ -19,6 +19,7 @@ from hme_cvx.version import __version__
 
 COMMANDS = {
     "demo": "solve the paper's icebird and sunbird three ways",
+    "lessons": "copy the course's notebooks to a folder",
     "fit": "fit species to their records, with a background table or rasters",
     "predict": "apply a model, or a Java Maxent .lambdas file, to sites or rasters",
     "evaluate": "cross-validate widths and hierarchies, or score against a survey",
@@ -95,6 +96,10 @@ def _command(name: str) -> ModuleType:
             from hme_cvx.cli import demo
 
             return demo
+        case "lessons":
+            from hme_cvx.cli import lessons
+
+            return lessons
         case "fit":
             from hme_cvx.cli import fit
 

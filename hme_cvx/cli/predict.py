@@ -60,12 +60,11 @@ def run(args: argparse.Namespace) -> int:
                 args, predictor, read_sites(args.sites, predictor, form), *choices, show
             )
     shared.report(tally.notes())
-    sites, species = (
-        counted(tally.sites, "cell" if args.rasters else "site"),
-        counted(len(predictor.species), "species"),
-    )
+    written = f"{choices[0]} for {counted(tally.sites, 'cell' if args.rasters else 'site')}"
+    if choices[0] != "mess":  # which is the same for every species
+        written += f", {counted(len(predictor.species), 'species')}"
     if os.path.isfile(args.out):  # a pipe must get the predictions alone
-        shared.say(f"wrote {args.out}: {choices[0]} for {sites}, {species}")
+        shared.say(f"wrote {args.out}: {written}")
     return 0
 
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from hme_cvx.arrays import ByName, Numbers
 from hme_cvx.errors import InputError
+from hme_cvx.plain import Distribution
 from hme_cvx.plot.canvas import plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import checks
@@ -58,7 +59,7 @@ def fitted_densities(solutions: Mapping[str, Solution], *, truth: ByName | None 
     order = np.argsort(values, kind="stable")
     marker = "o" if problem.n_points <= _MAX_MARKERS else ""
 
-    row = panels(None, problem.n_classes)
+    row, first = panels(None, problem.n_classes), next(iter(solutions.values()))
     for index, panel in enumerate(row):
         for label, solution in solutions.items():
             density = solution.densities[index, order]
@@ -70,7 +71,8 @@ def fitted_densities(solutions: Mapping[str, Solution], *, truth: ByName | None 
             seen = values[np.unique(problem.records[index])]
             panel.plot(seen, np.zeros(len(seen)), "|", color=GUIDE, ms=10, label=" records")
         panel.update_datalim([(values[0], 0)])
-        panel.set(title=plain(problem.classes[index]), xlabel=plain(problem.feature_names[0]))
+        title = "" if isinstance(first, Distribution) else plain(problem.classes[index])
+        panel.set(title=title, xlabel=plain(problem.feature_names[0]))
     row[0].set_ylabel("probability")
     row[0].legend(frameon=False, fontsize=9)
     return cast(Figure, row[0].figure)

@@ -170,6 +170,8 @@ def read_widths(
     values = read(argument, checks.by_labels(argument, given, names, features))
     if values.size == len(names) == 0:
         return np.empty(shape)
+    if values.ndim == 1 and len(names) == 1:
+        values = read(argument, values, (n_features,))[None]
     if values.ndim == 1:
         raise InputError(
             f"{argument} is one-dimensional, which could mean a width for each row or for each "

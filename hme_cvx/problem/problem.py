@@ -116,8 +116,9 @@ class Problem(Shown):
         class_widths : float, array_like or mapping, optional
             The classes' widths, in place of the rule's. Give one number, a 2-D array that
             broadcasts to (n_classes, n_features), or a mapping from each class to one number or
-            to one for each feature. If ``widths`` is given too, a mapping may leave classes to
-            that rule. A width of 0 makes an equality, and infinity drops the constraint.
+            to one for each feature. With one class, a flat list has a width for each feature. If
+            ``widths`` is given too, a mapping may leave classes to that rule.
+            A width of 0 makes an equality, and infinity drops the constraint.
         group_widths : float, array_like or mapping, optional
             The groups' widths, in the same forms.
         importance : array_like of shape (n_classes,) or mapping, optional

@@ -147,10 +147,10 @@ def _other_problems(own: Certificate, tol: float) -> Iterator[tuple[str, Problem
     if problem.base is not None:
         yield "without the base weights", replace(problem, base=None)
     if problem.constraint == "box":
-        classes, groups = np.split(problem.widths * _deviations(problem), [problem.n_classes])
+        own_widths, shared = np.split(problem.widths * _deviations(problem), [problem.n_classes])
         yield (
             "if the widths were in standard deviations. They are in the features' own units",
-            problem.with_widths(class_widths=classes, group_widths=groups),
+            problem.with_widths(class_widths=own_widths, group_widths=shared),
         )
 
 

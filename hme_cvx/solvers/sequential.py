@@ -1,4 +1,4 @@
-"""The paper's algorithm (section 6), which changes one coefficient at each step.
+"""Sequential update (Dudík and Schapire, 2006), the algorithm of the paper's experiments.
 
 The coefficients are the parts: each class's own part of λ, and each group's η. A *row* is a class
 or a group. The features are rescaled to [0, 1].
@@ -9,7 +9,8 @@ minimises that bound, plus the change in the penalty, for every coefficient. It 
 coefficient whose bound gains most.
 
 The bound treats a feature as if it were only ever 0 or 1, so its step is far too short for one
-with little spread. Newton's step for the same coefficient replaces it whenever that gains more.
+with little spread. The method "sequential" takes that step as published. The method "coordinate"
+replaces it by Newton's step for the same coefficient, whenever that gains more.
 """
 
 from collections.abc import Iterator
@@ -31,12 +32,12 @@ MAX_EXPONENT = 500  # exponents are capped at this, so that their exponentials s
 LONGEST_MOVE = 300  # the largest change of a score to try, so that its exponential stays finite
 
 
-def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
+def iterate(problem: Problem, request: Request, with_newton: bool = False) -> Iterator[Answer]:
     """Take steps, and yield the coefficients to be certified at growing intervals."""
     if problem.constraint != "box":
         other = "newton" if problem.constraint == "gaussian" else "dual"
         raise InputError(
-            f"method 'sequential' takes only box constraints, not constraint "
+            f"sequential update takes only box constraints, not constraint "
             f"{problem.constraint!r}. Use method={other!r}"
         )
     fit = _Fit(problem, request.start)
@@ -57,7 +58,8 @@ def iterate(problem: Problem, request: Request) -> Iterator[Answer]:
             next_offer = step + max(10, step // 10)  # a certificate costs several steps
             if request.progress:
                 request.progress(step, float(gains.clip(0).sum()))
-        fit.change(row, feature, fit.better_change(row, feature, changes[row, feature]))
+        change = changes[row, feature]
+        fit.change(row, feature, fit.better_change(row, feature, change) if with_newton else change)
         step += 1
 
 

@@ -4,6 +4,7 @@ It covers the guarantees of the paper's section 4, the hierarchical prior of its
 plain maximum entropy of Schapire's lecture. RE(p ‖ q) is the relative entropy Σ p ln(p / q).
 """
 
+from hme_cvx.plain import maxent
 from hme_cvx.theory.guarantees import (
     GroupComparison,
     bound,
@@ -13,7 +14,7 @@ from hme_cvx.theory.guarantees import (
     relative_entropies,
     tightest_bound,
 )
-from hme_cvx.theory.lecture import Descriptions, class_probabilities, maxent, three_descriptions
+from hme_cvx.theory.lecture import Descriptions, class_probabilities, three_descriptions
 from hme_cvx.theory.prior import log_posterior, node_coef, parents, prior_alpha, problem_from_prior
 
 __all__ = [

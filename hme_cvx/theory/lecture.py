@@ -1,7 +1,7 @@
 """Plain maximum entropy, as in Schapire's lecture (Princeton COS 511, lecture 18, 2008).
 
-``maxent`` fits one density whose constraints are equalities, and ``three_descriptions`` tests the
-lecture's duality theorem. ``class_probabilities`` applies Bayes' rule to any solution.
+``three_descriptions`` tests the lecture's duality theorem, and ``class_probabilities`` applies
+Bayes' rule to any solution.
 """
 
 from __future__ import annotations
@@ -10,78 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hme_cvx.arrays import ByName, Floats, Numbers
-from hme_cvx.driver import Method, solve
+from hme_cvx.arrays import ByName, Floats
+from hme_cvx.driver import solve
 from hme_cvx.errors import InputError
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.densities import read_densities
-from hme_cvx.problem.exact import is_single
 from hme_cvx.solution import Solution
 from hme_cvx.theory.densities import expected_log, gibbs_scores, with_means_of
-
-CLASS_NAME = "p"
-
-
-def maxent(
-    features: Numbers,
-    means: Numbers | None = None,
-    *,
-    samples: Numbers | None = None,
-    base: Numbers | None = None,
-    method: Method | None = None,
-    tol: float = 1e-9,
-) -> Solution:
-    """Find the density of most entropy that has the given feature means.
-
-    Parameters
-    ----------
-    features : array_like or data frame of shape (n_points, n_features)
-        The features of every point. A single feature may have the shape (n_points,).
-    means : float or array_like of shape (n_features,), optional
-        The mean that each feature must have. Give either this or ``samples``.
-    samples : sequence of int, optional
-        Records whose feature means are to be matched, as row numbers of ``features`` that start
-        from 0. A point that is listed twice counts twice.
-    base : array_like of shape (n_points,), optional
-        The base measure q0, as non-negative weights. The density then minimises Σ p ln(p / q0).
-    method : {"newton", "primal", "dual", "sequential"}, optional
-        The method, as for ``solve``.
-    tol : float, default 1e-9
-        The largest gap to accept, as for ``solve``.
-
-    Returns
-    -------
-    Solution
-        A solution with one class, named "p". The density is ``densities[0]``, and its coefficients
-        are ``coef[0]``.
-
-    Raises
-    ------
-    InputError
-        If an argument is wrong, or not exactly one of ``means`` and ``samples`` is given.
-    InfeasibleError
-        If no density has these means.
-    ConvergenceError
-        If no answer could be certified to within ``tol``.
-
-    Examples
-    --------
-    A die whose mean is 4.5, and a coin that showed heads in three of four tosses:
-
-    >>> from hme_cvx import maxent
-    >>> maxent([1, 2, 3, 4, 5, 6], means=4.5).densities[0].round(2).tolist()
-    [0.05, 0.08, 0.11, 0.17, 0.24, 0.35]
-    >>> maxent([0, 1], samples=[1, 1, 0, 1]).densities[0].round(2).tolist()
-    [0.25, 0.75]
-    """
-    data = samples if means is None else means
-    if data is None or (means is not None and samples is not None):
-        raise InputError("maxent needs either means or samples, and not both")
-    table = checks.as_exact("features", features)
-    if table.ndim == 1:
-        features = table[:, None].astype(np.float32 if is_single(features) else table.dtype)
-    build = Problem.from_samples if means is None else Problem.from_means
-    return solve(build(features, {CLASS_NAME: data}, class_widths=0, base=base), method, tol=tol)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ def infeasible_error(
         pairs,
         Direction(*np.split(frozen(parts), [problem.n_classes])),
         slope,
+        advice=advice,
     )
 
 

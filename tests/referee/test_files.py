@@ -55,7 +55,7 @@ def load(tmp_path_factory, kept):
     return load
 
 
-@pytest.mark.parametrize("case", suite.cases(without=["wide", "many-points"]), ids=str)
+@pytest.mark.parametrize("case", suite.cases(without=["wide", "many-points", "large"]), ids=str)
 def test_problems_keep_every_bit_and_meet_the_schema(case, tmp_path):
     write_problem(case.problem, tmp_path / "p.json", name=case.name, description=case.tests)
     assert contents(read_problem(tmp_path / "p.json")) == contents(case.problem)

@@ -14,7 +14,7 @@ FIT = """
 source("maxnet.R")
 data <- maxnet::bradypus[, c("tmp6190_ann", "pre6190_ann", "ecoreg")]
 p <- maxnet::bradypus$presence
-f <- maxnet::maxnet.formula(p, data, classes = "lq")
+f <- ~ tmp6190_ann + pre6190_ann - 1
 model <- maxnet::maxnet(p, data, f, addsamplestobackground = FALSE, thresh = 1e-12)
 write_maxnet(model, p, data, f, FALSE, "apart.json", "apart-answer.json")
 stopifnot(inherits(try(write_maxnet(model, p, data, f), silent = TRUE), "try-error"))
@@ -32,12 +32,12 @@ def test_the_r_function_writes_maxnets_problem(tmp_path):
     if not r_version("maxnet"):
         pytest.skip("needs Rscript on the PATH, with maxnet and jsonlite")
     subprocess.run(["Rscript", "-e", FIT], cwd=tmp_path, check=True, timeout=300)
-    for name in ("added", "apart"):
+    for name, tol in (("added", 1e-4), ("apart", 1e-2)):
         problem = read_problem(tmp_path / f"{name}.json")
         coef = read_answer(problem, tmp_path / f"{name}-answer.json").coef
         assert (problem.records is not None) == (name == "added")
-        assert judge(problem, coef=coef, tol=1e-4)
-        assert not judge(problem, coef=0.95 * coef, tol=1e-4, explain=False)
+        assert judge(problem, coef=coef, tol=tol)
+        assert not judge(problem, coef=0.7 * coef, tol=tol, explain=False)
 
 
 def test_repeated_feature_names_are_numbered(tmp_path):

@@ -10,17 +10,19 @@ from scipy.special import softmax
 
 import hme_cvx
 from hme_cvx import examples
-from hme_cvx.problem.answer import Answer, Request
+from hme_cvx.problem.answer import Request
 from hme_cvx.solvers import sequential
 from validation.bench.shapes import study
 from validation.random_problems import harsh_problem
 from validation.small_problems import small_problem
 
 
-def iterates(problem, steps):
+def iterates(problem, steps, with_newton=False):
     found = []
     with suppress(hme_cvx.ConvergenceError):
-        for answer in sequential.iterate(problem, Request(max_iter=steps, every_step=True)):
+        for answer in sequential.iterate(
+            problem, Request(max_iter=steps, every_step=True), with_newton
+        ):
             found.append(np.vstack([answer.class_coef, answer.group_coef]))
     return found
 
@@ -55,26 +57,23 @@ def test_each_step_is_the_one_whose_bound_falls_most():
     for before, after in pairwise(iterates(problem, 15)):
         place, change = best_step(problem, before)
         assert np.argwhere(after != before).tolist() == [list(place)]
-        safe = before.copy()
-        safe[place] += change
-        assert objective(problem, after) >= objective(problem, safe) - 1e-8
-        fit = sequential._Fit(problem, Answer(*np.split(before, [problem.n_classes])))
-        assert (fit.best_changes()[0] / fit.unit)[place] == pytest.approx(change, rel=1e-4)
+        assert (after - before)[place] == pytest.approx(change, rel=1e-4)
         rows.add(place[0] < problem.n_classes)
     assert rows == {True, False}
 
 
+@pytest.mark.parametrize("with_newton", [False, True])
 @pytest.mark.parametrize("seed", range(12))
-def test_no_step_lowers_the_objective_of_a_harsh_problem(seed):
+def test_no_step_lowers_the_objective_of_a_harsh_problem(seed, with_newton):
     problem = harsh_problem(seed, max_points=40, max_features=4)
-    lowers = [objective(problem, parts) for parts in iterates(problem, 25)]
+    lowers = [objective(problem, parts) for parts in iterates(problem, 25, with_newton)]
     assert (np.diff(lowers) > -1e-10).all()
 
 
-def test_features_with_little_spread_take_thousands_of_steps_and_no_more():
+def test_newtons_steps_cope_with_features_of_little_spread():
     values, samples, groups = study(300, 3, 4, levels=(1, 2), seed=1)
     problem = hme_cvx.Problem.from_samples(np.hstack([values, values**2]), samples, groups=groups)
-    assert hme_cvx.solve(problem, "sequential", tol=1e-6, max_iter=6000).certificate.gap <= 1e-6
+    assert hme_cvx.solve(problem, "coordinate", tol=1e-6, max_iter=6000).certificate.gap <= 1e-6
 
 
 def test_every_step_has_true_bounds():

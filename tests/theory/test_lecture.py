@@ -10,7 +10,7 @@ from hme_cvx import examples, theory
 FACES = np.arange(1, 7)
 DICE = {
     "means": examples.die(4.5),
-    "records": hme_cvx.maxent(FACES, samples=[2, 3, 3, 5, 5, 3]).problem,
+    "records": hme_cvx.maxent(FACES, rows=[2, 3, 3, 5, 5, 3]).problem,
 }
 
 
@@ -76,9 +76,9 @@ def test_bayes_rule_where_densities_vanish_or_underflow():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: hme_cvx.maxent(FACES), "means or samples"),
-        (lambda: hme_cvx.maxent(FACES, 3, samples=[0]), "means or samples"),
-        (lambda: hme_cvx.maxent(FACES, [3, 4]), "means.*shape"),
+        (lambda: hme_cvx.maxent(FACES), "exactly one of"),
+        (lambda: hme_cvx.maxent(FACES, 3, samples=[0]), "exactly one of"),
+        (lambda: hme_cvx.maxent(FACES, [3, 4]), "2 numbers"),
         (lambda: hme_cvx.maxent(FACES, samples=[6]), "samples"),
         (lambda: hme_cvx.maxent(["one"], 1), "features"),
         (lambda: theory.three_descriptions(examples.coin(width=0.1), [0.5, 0.5]), "widths 0"),

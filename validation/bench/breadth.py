@@ -43,7 +43,7 @@ def core_jobs(values, samples, groups, folder):
     for method in ("newton", "primal", "dual"):
         yield f"`solve` to 1e-8, {method}", partial(hme_cvx.solve, problem, method)
     if problem.n_points < 1000:
-        yield "`solve` to 1e-6, sequential", partial(hme_cvx.solve, problem, "sequential", tol=1e-6)
+        yield "`solve` to 1e-6, coordinate", partial(hme_cvx.solve, problem, "coordinate", tol=1e-6)
     yield "`certify`, λ and η", partial(certify, coef=solution.coef, group_coef=solution.group_coef)
     yield "`certify`, λ alone", partial(certify, coef=solution.coef)
     yield "`certify`, densities", partial(certify, densities=solution.densities)

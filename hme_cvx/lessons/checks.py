@@ -1,10 +1,17 @@
-"""The exercises' checks. Most ask the library, so they give little away."""
+"""The checks of the lessons' exercises. Most ask the library, so they give little away."""
+
+from itertools import product
+from typing import Any
 
 import numpy as np
-from feedback import compare, exercise, numbers, require, result_of
 from scipy.special import entr, softmax
 
-from hme_cvx import InputError, Problem, certify, examples, solve, theory, widths
+from hme_cvx import examples, theory, widths
+from hme_cvx.certification import certify
+from hme_cvx.driver import solve
+from hme_cvx.lessons.feedback import compare, exercise, numbers, require, result_of
+from hme_cvx.plain import maxent
+from hme_cvx.problem import Problem
 from hme_cvx.referee import suite
 
 FACES = np.arange(1.0, 7.0)
@@ -14,7 +21,7 @@ FACES = np.arange(1.0, 7.0)
 
 
 @exercise
-def entropy(function):
+def entropy(function: Any) -> None:
     for p, hint in (
         ([0.5, 0.5], "Use the natural logarithm, and mind the sign."),
         ([0.1, 0.2, 0.7], "Weight each logarithm by its probability."),
@@ -24,7 +31,7 @@ def entropy(function):
 
 
 @exercise
-def gibbs(function):
+def gibbs(function: Any) -> None:
     for values, coef, hint in (
         (FACES, 0.0, "The probabilities must sum to 1."),
         (np.array([2.0, -1.0, 0.5]), -0.7, "Each weight is exp(coef * value)."),
@@ -35,8 +42,9 @@ def gibbs(function):
 
 
 @exercise
-def mirrored_die(coef):
+def mirrored_die(coef: Any) -> None:
     coef = numbers(coef)
+    require(np.isfinite(coef), "The coefficient is a finite number.")
     require(
         abs(coef - solve(examples.die(2.5)).coef.item()) < 0.006,
         f"That die averages {softmax(coef * FACES) @ FACES:.2f}. Compare 2.5 and 4.5 with 3.5.",
@@ -47,7 +55,7 @@ def mirrored_die(coef):
 
 
 @exercise
-def lower_bound(function):
+def lower_bound(function: Any) -> None:
     for coef, hint in (
         (0.0, "At 0, only −ln Z is left."),
         (0.5, "There are three terms: the mean's, ln Z and the penalty."),
@@ -57,7 +65,7 @@ def lower_bound(function):
 
 
 @exercise
-def upper_bound(probabilities):
+def upper_bound(probabilities: Any) -> None:
     p = numbers(probabilities, (6,))
     require(p.min() >= 0 and abs(p.sum() - 1) < 1e-6, "They must be 0 or more, and sum to 1.")
     mean = p @ FACES
@@ -67,7 +75,7 @@ def upper_bound(probabilities):
 
 
 @exercise
-def predicted_change(change):
+def predicted_change(change: Any) -> None:
     change, problem = numbers(change), examples.birds()
     wider = problem.class_widths + np.array([[0, 0.001], [0, 0]])
     after = problem.with_widths(class_widths=wider, group_widths=problem.group_widths)
@@ -80,7 +88,7 @@ def predicted_change(change):
 
 
 @exercise
-def fair_width(width):
+def fair_width(width: Any) -> None:
     width = float(numbers(width))
     require(width > 0, "The width is positive.")
     at, below = (solve(examples.die(4.5, width=w)).coef.item() for w in (width, 0.99 * width))
@@ -89,7 +97,7 @@ def fair_width(width):
 
 
 @exercise
-def fitted_chance(function):
+def fitted_chance(function: Any) -> None:
     for heads, width, hint in (
         (8, 0.1, "Which allowed chance has the most entropy?"),
         (1, 0.15, "The fit moves towards one half, from either side."),
@@ -100,31 +108,35 @@ def fitted_chance(function):
 
 
 @exercise
-def limit_rolls(rolls):
+def limit_rolls(rolls: Any) -> None:
     rolls = numbers(rolls, None)
     require(rolls.ndim == 1 and np.isin(rolls, FACES).all(), "Give a list of faces, from 1 to 6.")
     require(len(set(rolls)) > 1, "Use at least two different faces.")
     features = np.column_stack([FACES, FACES**2])
-    fit = solve(Problem.from_samples(features, {"die": rolls.astype(int) - 1}, class_widths=0))
-    require(fit.is_limit, "Every face keeps some probability. Try the least spread for a mean.")
+    fit = maxent(features, rows=rolls.astype(int) - 1)
+    require(
+        fit.is_limit,
+        "Every face keeps some probability. Try rolls that vary as little as possible.",
+    )
 
 
 # Lesson 4
 
 
 @exercise
-def group_residual(function):
+def group_residual(function: Any) -> None:
     fitted, observed = np.array([0.5, 0.2]), np.array([0.3, 0.3])
     for counts, hint in (
         (np.array([5, 5]), "Average the fitted means less the observed ones, keeping their signs."),
         (np.array([5, 95]), "Weight each member by its share of the records."),
+        (np.array([30, 2]), "The weights are each member's count divided by the total."),
     ):
         expected = np.average(fitted - observed, weights=counts)
         compare(function, [fitted.copy(), observed.copy(), counts], expected, hint)
 
 
 @exercise
-def log_prior(function):
+def log_prior(function: Any) -> None:
     class_alpha, group_alpha = np.array([0.5, 2.0]), 3.0
     # A constant feature has the same likelihood at every λ, which leaves the prior.
     problem = theory.problem_from_prior(
@@ -143,12 +155,10 @@ def log_prior(function):
 
 
 @exercise
-def pooling_widths(class_widths):
-    try:
-        problem = examples.birds(5, 100, seed=6, class_widths=class_widths)
-    except InputError as error:
-        require(False, f"{error}.")
-    icebird, sunbird = solve(problem).densities
+def pooling_widths(class_widths: Any) -> None:
+    width = float(numbers(class_widths))
+    require(width >= 0, "A width is zero or more.")
+    icebird, sunbird = solve(examples.birds(5, 100, seed=13, class_widths=width)).densities
     apart = abs(icebird - sunbird).sum() / 2
     require(apart < 1e-6, f"They are {apart:.2g} apart in total variation. What holds them apart?")
 
@@ -157,7 +167,7 @@ def pooling_widths(class_widths):
 
 
 @exercise
-def beta0(function):
+def beta0(function: Any) -> None:
     for n, delta, hint in (
         (1, 0.05, "Set Hoeffding's bound equal to δ, and solve."),
         (60, 0.01, "Each of the n constraints gets δ / n."),
@@ -166,7 +176,7 @@ def beta0(function):
 
 
 @exercise
-def records_needed(records):
+def records_needed(records: Any) -> None:
     records, beta = numbers(records), widths.theorem3_beta(1, 1000, 0.05)
     require(records >= 1 and records % 1 == 0, "The answer is a positive whole number.")
     require(beta / np.sqrt(records) <= 0.1, f"The widths are still {beta / np.sqrt(records):.4f}.")
@@ -174,7 +184,7 @@ def records_needed(records):
 
 
 @exercise
-def tight_coin(chance):
+def tight_coin(chance: Any) -> None:
     chance, problem = float(numbers(chance)), examples.coin(6, 10, width=0.1)
     require(0 <= chance <= 1 and chance != 0.5, "Give a probability other than one half.")
     truth = [1 - chance, chance]
@@ -189,31 +199,35 @@ def tight_coin(chance):
 
 
 @exercise
-def is_optimal(function):
-    for coef, residual, expected, hint in (
-        (0.0, 0.05, True, "A slack constraint with no price is as it should be."),
-        (0.0, -0.2, False, "The residual must be within the width."),
-        (2.0, -0.1 + 1e-8, True, "A positive coefficient goes with the lower edge, to 1e-6."),
-        (-2.0, 0.1, True, "A negative coefficient goes with the upper edge."),
-        (2.0, 0.1, False, "That is the wrong edge."),
-        (2.0, -0.05, False, "A constraint with room to spare has no price."),
-    ):
-        found = bool(result_of(function, coef, residual, 0.1))
-        require(found == expected, f"For ({coef}, {residual}, 0.1) it gives {found}. {hint}")
+def is_optimal(function: Any) -> None:
+    hints = {
+        0: "With a coefficient of 0, the residual may be anywhere from −width to width.",
+        1: "With a positive coefficient, the residual must equal −width, to within 1e-6.",
+        -1: "With a negative coefficient, the residual must equal width, to within 1e-6.",
+    }
+    for width, coef in product((0.1, 2.0, 0.0), (0.0, 2.0, -2.0, 0.01, -0.01)):
+        edges = [side * width + miss for side in (-1, 1) for miss in (0, 1e-7, -1e-7, 1e-5, -1e-5)]
+        for residual in (0.0, width / 2, -width / 2, width + 0.1, -width - 0.1, *edges):
+            sign = int(np.sign(coef))
+            expected = (abs(residual + sign * width) if sign else abs(residual) - width) <= 1e-6
+            found = result_of(function, coef, residual, width)
+            require(isinstance(found, bool | np.bool_), f"Return True or False, not {found!r}.")
+            shown = f"({coef:g}, {residual:.8g}, {width:g})"
+            require(found == expected, f"For {shown} it gives {found}. {hints[sign]}")
 
 
 @exercise
-def scaled_solver(solver):
+def scaled_solver(solver: Any) -> None:
     _run_cases(solver, "coef", ["die", "lasso", "units"])
 
 
 @exercise
-def primal_solver(solver):
+def primal_solver(solver: Any) -> None:
     _run_cases(solver, "densities", ["die", "coin-with-width", "lasso"])
 
 
-def _run_cases(solver, field, names):
-    def answer(problem):
+def _run_cases(solver: Any, field: str, names: list[str]) -> None:
+    def answer(problem: Problem) -> Any:
         found = result_of(solver, problem)
         require(isinstance(found, dict) and field in found, f'Return {{"{field}": ...}}.')
         return found
@@ -221,3 +235,23 @@ def _run_cases(solver, field, names):
     for case in suite.cases(only=names):
         verdict = case.run(answer)
         require(verdict.passed, f"On {case.name!r} the verdict is {verdict}")
+
+
+# Lesson 7
+
+
+@exercise
+def blue_and_left(share: Any) -> None:
+    fit = maxent([[1, 1], [1, 0], [0, 1], [0, 0]], lower=[0.5, 0.2], upper=[0.5, np.inf])
+    is_right = abs(numbers(share) - fit.probabilities[0]) < 1e-3
+    require(is_right, "A fifth is only a lower bound. Which allowed share has the most entropy?")
+
+
+@exercise
+def die_with_sixes(probabilities: Any) -> None:
+    p = numbers(probabilities, (6,))
+    require(p.min() >= 0 and abs(p.sum() - 1) < 2e-3, "They must be 0 or more, and sum to 1.")
+    require(abs(p[5] - 0.25) < 1e-3, f"A six has the probability {p[5]:.3f}, not a quarter.")
+    require(abs(p @ FACES - 4.5) < 1e-2, f"The mean is {p @ FACES:.3f}, not 4.5.")
+    best = maxent(np.column_stack([FACES, FACES == 6]), [4.5, 0.25]).probabilities
+    require(np.allclose(p, best, atol=1e-3), "It is feasible, but another die has more entropy.")

@@ -1,0 +1,11 @@
+"""Plain maximum entropy: one distribution, described in the caller's own terms.
+
+``fitting`` has ``maxent``, which builds a ``Problem`` of one class and solves it. ``outcomes``
+reads the table and the observations, ``bounds`` reads the constraints on the means, and
+``distribution`` is the result.
+"""
+
+from hme_cvx.plain.distribution import Distribution
+from hme_cvx.plain.fitting import maxent
+
+__all__ = ["Distribution", "maxent"]
