@@ -1,15 +1,12 @@
 """Sphinx settings. The build runs the lessons. Neither it nor the built manual needs a network."""
 
-from docutils import nodes
-from latex2mathml.converter import convert
-
 import hme_cvx
 
 project = "hme-cvx"
 author = copyright = "The hme-cvx contributors"
 release = hme_cvx.__version__
 
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-mathjax-offline"]
 exclude_patterns = ["results/*.md", "**/.ipynb_checkpoints"]  # pages include the results
 
 myst_enable_extensions = ["dollarmath"]
@@ -29,7 +26,6 @@ napoleon_use_ivar = True
 napoleon_attr_annotations = False
 toc_object_entries_show_parents = "hide"
 
-html_math_renderer = "mathml"
 html_theme = "furo"
 html_title = f"{project} {release}"
 html_theme_options = {"light_css_variables": {"code-font-size": "0.72rem"}}  # fits 100 columns
@@ -41,16 +37,5 @@ def keep_summary_whole(app, what, name, obj, options, lines):
         lines[0] = f": {lines[0]}"
 
 
-def write_mathml(writer, node):
-    """Write a formula as MathML, which a browser draws without loading a script."""
-    if isinstance(node, nodes.math):
-        writer.body.append(convert(node.astext()))
-    else:
-        formula = convert(node.astext(), display="block")
-        writer.body.append(f'<div class="math" style="padding:0.6em 0">{formula}</div>')
-    raise nodes.SkipNode
-
-
 def setup(app):
-    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("autodoc-process-docstring", keep_summary_whole, priority=400)

@@ -51,7 +51,7 @@ def run_page(text, name, has_data=False):
         elif block.language == "bash":
             run_shell(block, place)
         elif block.language == "r":
-            assert block.needs_data, f"{place}: R is not run, so it may only fetch data"
+            assert block.needs_data, f"{place}: R is not run, so mark it as needing data"
         elif block.language == "json":
             json.loads(block.code)
         else:

@@ -22,7 +22,9 @@ from validation.common import ROOT, markdown_table, publish
 
 FIXTURES = ROOT / "tests" / "referee" / "maxent"
 QUIET = "-z -a -r nowarnings noplots nopictures nooutputgrids"
-TIGHT = "maximumiterations=20000 convergencethreshold=1e-12"
+MOST_ITERATIONS = 20_000
+TIGHT = f"maximumiterations={MOST_ITERATIONS} convergencethreshold=1e-12"
+OUTCOMES = "pass", "fail, at the limit on iterations", "fail, stopped sooner", "cannot be verified"
 TABLE, GRIDS = "-s swd.csv -e background.csv -t soil -N close", "-s sites.csv -e layers -t soil"
 BIAS = "biasfile=bias.asc biastype=3"
 NAMES, SHAPE = ("rain", "soil", "temp"), (10, 14)
@@ -130,9 +132,18 @@ def try_one(jar: Path, seed: int):
         write_inputs(Path(folder), seed)
         output = run_maxent(jar, Path(folder), "out", drawn_options(seed))
         results = audit_folder(output) if any(output.glob("*.lambdas")) else []
-    for result in (one for one in results if not one.passed):
-        print(jar, seed, drawn_options(seed), result, sep="\n  ", file=sys.stderr)
-    return [(result.verdict, getattr(result, "excess", 0.0)) for result in results]
+        outcomes = [(outcome(result), getattr(result, "excess", 0.0)) for result in results]
+    for result, (kind, _) in zip(results, outcomes, strict=True):
+        if not result.passed:
+            print(jar, seed, drawn_options(seed), result, kind, sep="\n  ", file=sys.stderr)
+    return outcomes
+
+
+def outcome(result) -> str:
+    if result.passed is not False:
+        return OUTCOMES[0 if result.passed else 3]
+    own_part = re.search(rf"(?s)\n{result.species}: \n.*?Resulting", result.log_file.read_text())[0]
+    return OUTCOMES[1 if f"\n{MOST_ITERATIONS}: time" in own_part else 2]
 
 
 def write_fixtures(jars):
@@ -170,12 +181,12 @@ def main(argv=None) -> int:
         runs = Parallel(-1)(delayed(try_one)(jar, seed) for seed in seeds)
         models = [model for run in runs for model in run]
         counts = Counter(verdict for verdict, _ in models)
-        outcomes = [counts[verdict] for verdict in ("passes", "fails", "cannot be verified")]
+        outcomes = [counts[verdict] for verdict in OUTCOMES]
         largest = max(excess for _, excess in models)
         rows.append([release, sum(map(bool, runs)), len(models), *outcomes, f"{largest:.0e}"])
-    header = ["release", "runs", "models", "pass", "fail", "cannot be verified", "largest excess"]
+    header = ["release", "runs", "models", *OUTCOMES, "largest excess"]
     publish("real-maxent", markdown_table(header, rows))
-    return int(any(row[5] for row in rows))
+    return int(any(row[-2] for row in rows))
 
 
 if __name__ == "__main__":

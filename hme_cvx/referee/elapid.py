@@ -42,12 +42,15 @@ class ElapidComparison:
         The verdict on those coefficients as an answer to that problem.
     solves : str
         The different problem that elapid was solving.
+    has_presences : bool
+        Whether the presences had to be added to the background for maxent to have a solution.
     """
 
     problem: Problem
     coef: Floats
     verdict: Verdict
     solves: str
+    has_presences: bool
 
     @property
     def excess(self) -> float:
@@ -60,11 +63,14 @@ class ElapidComparison:
         return max(self.verdict.distances.values(), default=float("nan"))
 
     def __repr__(self) -> str:
+        added = " and the presences, since maxent has no solution without them"
+        space = f"the background{added * self.has_presences}"
         return (
             f"elapid solves a different problem: {self.solves}.\n"
             "Its distance from the maxent optimum is therefore no fault of its solver.\n"
             f"  regularised gain   {self.excess:.3g} below the optimum\n"
-            f"  density            {self.distance:.3g} from the optimal one, in total variation"
+            f"  density            {self.distance:.3g} from the optimal one, in total variation\n"
+            f"  sample space       {space}"
         )
 
 
@@ -74,7 +80,8 @@ def compare_elapid(
     """Compare a fitted elapid model with the maxent optimum.
 
     The maxent problem has the model's features, and elapid's own version of Maxent's widths. Its
-    sample space is the background and any presences that are not in it, as in Maxent.
+    sample space is the model's background. If maxent has no solution there, the presences are added
+    to it.
 
     Parameters
     ----------
@@ -109,15 +116,14 @@ def compare_elapid(
     space, presences = features[labels == 0], features[labels == 1]
     if not np.isclose(-np.logaddexp.reduce(space @ coef[0]), model.alpha_, rtol=1e-6, atol=1e-6):
         raise InputError("x and y do not give this model's background. Give what it was fitted to")
-    point_of = {row.tobytes(): point for point, row in enumerate(space)}
-    records = np.array([point_of.get(row.tobytes(), -1) for row in presences])
-    added = records < 0
-    records[added] = len(space) + np.arange(added.sum())
     betas = {name: getattr(model, name) for name in _BETAS}
     widths = compute_regularization(labels, features, model.transformer.feature_names_, **betas)
-    problem = Problem.from_samples(
-        np.vstack([space, presences[added]]), {"species": records}, class_widths=widths[None]
-    )
-    penalty = "one ℓ1 penalty for all features" if model.use_sklearn else "a path of penalties"
+    problem = Problem.from_means(space, {"species": presences.mean(axis=0)}, class_widths=widths)
     verdict = judge(problem, coef=coef, tol=tol, explain=False)
-    return ElapidComparison(problem, coef, verdict, f"weighted logistic regression with {penalty}")
+    if has_presences := verdict.status == "infeasible":
+        records = {"species": len(space) + np.arange(len(presences))}
+        problem = Problem.from_samples(np.vstack([space, presences]), records, class_widths=widths)
+        verdict = judge(problem, coef=coef, tol=tol, explain=False)
+    penalty = "one ℓ1 penalty for all features" if model.use_sklearn else "a path of penalties"
+    solves = f"weighted logistic regression with {penalty}"
+    return ElapidComparison(problem, coef, verdict, solves, has_presences)

@@ -60,10 +60,12 @@ def test_elapid_is_measured_against_the_maxent_optimum():
     y = np.repeat([1, 0], [60, 500])
     model = elapid.MaxentModel(transform="raw").fit(x, y)
     result = compare_elapid(model, x, y)
-    raw = model.predict(np.roll(x, -60, axis=0))
+    raw = model.predict(x[60:])
     distance = np.abs(raw / raw.sum() - solve(result.problem).densities[0]).sum() / 2
     assert result.distance == pytest.approx(distance, abs=1e-5)
     assert result.excess > 2 * distance**2 > 1e-4
     assert "different problem" in str(result)
+    x[:60] += 9
+    assert compare_elapid(elapid.MaxentModel().fit(x, y), x, y).has_presences
     with pytest.raises(InputError, match="background"):
         compare_elapid(model, x[:-100], y[:-100])

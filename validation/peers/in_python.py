@@ -12,6 +12,8 @@ import hme_cvx
 from hme_cvx.referee import cone_program
 from validation.peers.entrant import GAVE_UP, Entrant, installed, is_species_model, timed
 
+SCS_SECONDS = 10  # otherwise its 100,000 iterations can take many minutes
+
 
 def ours(method, problem):
     try:
@@ -27,7 +29,9 @@ def conic(solver, problem):
 
     primal = hme_cvx.convex.Primal(problem)
     try:
-        primal.program.solve(solver=solver)
+        primal.program.solve(
+            solver=solver, **{"time_limit_secs": SCS_SECONDS} if solver == "SCS" else {}
+        )
     except cp.SolverError:
         return GAVE_UP
     if primal.program.status == cp.INFEASIBLE:
@@ -45,7 +49,7 @@ def raw_conic(solver, problem):
 def _scs(c, A, b, cones):
     import scs
 
-    result = scs.solve({"c": c, "A": A, "b": b}, cones, verbose=False)
+    result = scs.solve({"c": c, "A": A, "b": b}, cones, verbose=False, time_limit_secs=SCS_SECONDS)
     return {"solved": "optimal"}.get(status := result["info"]["status"], status), result["x"]
 
 
@@ -150,6 +154,7 @@ def lbfgsb(problem):
 def maxentropy(problem):
     """It has no status, so returning counts as its claim."""
     from maxentropy import MinDivergenceModel
+    from maxentropy.utils import DivergenceError
 
     prior = None if problem.base is None else lambda _: problem.base.log()[0]
     points = np.arange(problem.n_points)
@@ -158,7 +163,7 @@ def maxentropy(problem):
         model.sigma2 = 1 / problem.widths[0]
     try:
         return {"coef": model.fit(problem.means).params}
-    except (ValueError, ArithmeticError):
+    except (ValueError, ArithmeticError, DivergenceError):
         return GAVE_UP
 
 
@@ -199,7 +204,7 @@ ENTRANTS = (
             ("newton", tagged("box", "gaussian")),
             ("primal", is_not_large),
             ("dual", is_not_large),
-            ("sequential", tagged("box")),
+            ("sequential", lambda case: "box" in case.tags and is_not_large(case)),
         )
     ),
     Entrant(
