@@ -56,7 +56,7 @@ def faults(name):
         if issubclass(found, Exception):
             return [] if found.__doc__ else ["no docstring"]
         if is_record:  # results, which users read and do not construct
-            fields = set(inspect.signature(found).parameters)
+            fields = {one for one in inspect.signature(found).parameters if one[0] != "_"}
             unknown = {one for one in described - fields if not hasattr(found, one)}
             return [f"attribute {one}" for one in sorted((fields - described) | unknown)]
     untyped = [

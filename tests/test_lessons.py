@@ -21,6 +21,7 @@ WRONG = {
         "lambda p: -p[p > 0] @ np.log2(p[p > 0])",
         "lambda p: p[p > 0] @ np.log(p[p > 0])",
         "lambda p: None",
+        "lambda p: -sum(x * __import__('math').log(x) for x in p)",
     ],
     "gibbs": ["lambda f, c: np.exp(c * f) / np.exp(c * f).sum()", "lambda f, c: 1 / 6", "3"],
     "mirrored_die": ["0.371", "'low'", "np.nan", "None", "[-0.371, 0]"],
@@ -47,6 +48,7 @@ WRONG = {
         "lambda coef, eta, alpha, top: -alpha @ abs(coef) - top * abs(eta)",
         "lambda coef, eta, alpha, top: -alpha @ abs(coef - eta)",
         "lambda coef, eta, alpha, top: -alpha @ abs(coef - eta) - top * eta",
+        "lambda coef, eta, alpha, top: -alpha @ abs(coef - eta) + top * eta",
     ],
     "pooling_widths": ["0.01", "-1", "0", "np.nan"],
     "beta0": [
@@ -131,6 +133,9 @@ def test_a_copied_lesson_runs_and_marks_its_exercises(path, tmp_path):
 
 def test_a_right_answer_may_be_a_table_of_one_number():
     assert checks.mirrored_die([[-0.371]]).text.startswith("✓")
+    assert checks.upper_bound([[0.07688, 0.1005, 0.1315, 0.172, 0.2249, 0.2942]]).text.startswith(
+        "✓"
+    )
 
 
 def test_the_command_leaves_out_answers_and_keeps_a_students_work(tmp_path, capsys):

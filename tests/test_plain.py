@@ -67,6 +67,7 @@ def test_a_bound_at_the_edge_is_a_limit():
 def test_equalities_beside_bounds():
     fit = maxent(MOMENTS, {"face": 4}, upper={"square": 17})
     assert fit.probabilities == pytest.approx(maxent(MOMENTS, [4, 17]).probabilities, abs=1e-6)
+    assert maxent(MOMENTS, {"face": 4, "square": None}).probabilities == die(4)
     assert maxent(MOMENTS, [4, None], upper=[None, 30]).probabilities == die(4)
 
 
@@ -87,6 +88,10 @@ def test_labels_and_tables(features, options):
         {"means": seen[["square", "face"]].mean()},
         {"observations": [WORDS[roll - 1] for roll in ROLLS]},
         {"observations": seen},
+        {"observations": seen[["square", "face"]].to_dict("records")},
+        {"observations": csr_array(seen[["face", "square"]].to_numpy())},
+        {"means": pl.DataFrame({"square": np.square(ROLLS), "face": ROLLS}).mean()},
+        {"means": seen[["square", "face"]].mean().to_frame()},
     ):
         fit = maxent(features, **constraints, **options)
         assert (fit.outcomes, fit.problem.feature_names) == (WORDS, ("face", "square"))
@@ -102,6 +107,32 @@ def test_the_result_prints_what_a_reader_wants():
     assert "<b>" not in marked._repr_html_()
     assert "\x1b" not in str(marked)
     assert len(str(maxent(np.arange(1e4), 10)).splitlines()) < 35
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 1, 0], [1, 0, 2]])
+@pytest.mark.parametrize("other", [[0, 1, 2], [1, 2, 0]])
+def test_a_series_goes_by_the_tables_index(order, other):
+    people = pd.DataFrame({"id": [1, 2, 0], "x": [0, 0, 1], "w": [1, 3, 2]})
+    table, apart = people.iloc[order], people.iloc[other]
+    expected = pytest.approx(np.array([0.125, 0.375, 0.5])[order])
+    assert maxent(table[["x"]], 0.5, base=apart.w).probabilities == expected
+    assert maxent(table[["id", "x"]], 0.5, base=apart.w, outcomes="id").probabilities == expected
+    assert maxent(table, 0.5, base="w", outcomes="id").probabilities == expected
+    assert maxent({"x": table.x, "w": apart.w}, 0.5, base="w").probabilities == expected
+    assert maxent(table[["x"]], 0.5, outcomes=apart.id).outcomes == table.id.tolist()
+    assert maxent({"x": table.x, "w": apart.w}, [0.5, 2.25]).probabilities == expected
+
+
+def test_faces_name_the_outcomes_whatever_the_index():
+    counts = pd.Series([6, 6, 6, 1, 2, 3, 4, 5]).value_counts()
+    by_position = maxent(FACES, 4.5, base=[1, 1, 1, 1, 1, 3]).probabilities
+    for base in (counts, counts.to_dict()):
+        assert maxent(FACES, 4.5, base=base).probabilities == pytest.approx(by_position)
+    fit = maxent(pd.DataFrame({"face": FACES}).iloc[::-1], observations=ROLLS)
+    assert (fit.means, fit.outcomes) == (pytest.approx([26 / 6]), FACES[::-1])
+    sixes = maxent({"face": FACES, "six": np.equal(FACES, 6)}, [4.5, 0.25])
+    assert sixes.probability(6) == pytest.approx(0.25)
+    assert maxent(np.linspace(0, 1, 11), 0.5).probability(0.3) == pytest.approx(1 / 11)
 
 
 def test_base_weights_go_by_label():
@@ -139,7 +170,7 @@ def test_samples_are_taken_where_both_readings_agree():
         (FACES, {"observations": [1, np.nan]}, InputError, "observations must be finite"),
         (FACES, {"observations": ["ten"], "outcomes": WORDS}, InputError, "'ten' is not one of"),
         (MOMENTS, {"observations": [1, 4]}, InputError, "more than one feature"),
-        (FACES, {"observations": [6], "base": [1] * 5 + [0]}, InputError, "was observed"),
+        (FACES, {"observations": [6], "base": [1] * 5 + [0]}, InputError, "which was observed"),
         (FACES, {"samples": [6]}, InputError, "as observations="),
         (FACES, {"lower": 5, "upper": 4}, InputError, "at least 5 and at most 4"),
         (FACES, {"lower": np.nan}, InputError, "lower must be a number"),
@@ -150,7 +181,14 @@ def test_samples_are_taken_where_both_readings_agree():
         (MOMENTS, {"means": {"face": 4}}, InputError, "no value for 'square'"),
         (MOMENTS, {"lower": {"fase": 4}}, InputError, "unknown name 'fase'"),
         (FACES, {"means": 4, "outcomes": WORDS[:5]}, InputError, "5 labels for 6"),
-        (FACES, {"means": 4, "base": [0] * 6}, InputError, "not all 0"),
+        (FACES, {"means": 4, "base": [0] * 6}, InputError, "at least one outcome"),
+        (FACES, {"means": 4, "base": [1, 1]}, InputError, "2 weights for 6 outcomes"),
+        (FACES, {"means": 4, "base": {1: 2}}, InputError, "do not both have 2"),
+        (FACES, {"means": 4, "outcomes": set(WORDS)}, InputError, "in the order"),
+        (FACES, {"observations": pd.Series(ROLLS).value_counts()}, InputError, "value_counts"),
+        ([FACES, SQUARES], {"means": [4, 18]}, InputError, "a row for each outcome"),
+        (pd.DataFrame({"sex": ["f", "m"]}), {"means": 0.5}, InputError, "'sex' .* indicators"),
+        (pl.DataFrame({"age": [1, None]}), {"means": 1}, InputError, "missing value .* 'age'"),
         (FACES, {"means": 4, "widths": -1}, InputError, "^widths must be zero or more"),
     ],
 )

@@ -60,6 +60,7 @@ KEPT = {
     "fixed-floor": ("3.3.3k", f"{TABLE} -E wren -A nohinge -b 9 beta_lqp=0.001 responsecurves"),
     "lower-floor": ("3.3.3a", f"{GRIDS} -E wren nohinge beta_lqp=0 beta_categorical=9 {BIAS}"),
     "drawn": ("3.4.4", f"{GRIDS} nohinge maximumbackground=60 factorbiasout=bias.asc"),
+    "null": ("3.4.4", f"{GRIDS} -E wren nohinge -b 99"),
     "clock-seed": ("3.4.4", f"{GRIDS} -E wren nohinge maximumbackground=60 randomseed"),
     "listed": (
         "3.3.3",
@@ -154,6 +155,7 @@ def write_fixtures(jars):
         output = run_maxent(jars[release], FIXTURES, name, options)
         needed = r"\.lambdas|\.log|backgroundPredictions"
         needed += "|samplePredictions" * bool(re.search("-X|replicates", options))
+        needed += "|sampleAverages" * (name == "null")
         needed += "|maxentResults" * (name in ("linear-and-quadratic", "stopped"))
         for path in output.iterdir():
             if not re.search(needed, path.name):

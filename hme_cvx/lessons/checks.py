@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import entr, softmax
 
 from hme_cvx import examples, theory, widths
+from hme_cvx.arrays import Floats
 from hme_cvx.certification import certify
 from hme_cvx.driver import solve
 from hme_cvx.lessons.feedback import compare, exercise, numbers, require, result_of
@@ -17,6 +18,14 @@ from hme_cvx.referee import suite
 FACES = np.arange(1.0, 7.0)
 
 
+def _six_probabilities(attempt: Any) -> Floats:
+    """Read a die, whose probabilities may have been rounded."""
+    p = numbers(attempt, (6,))
+    require(p.min() >= 0, "A probability is zero or more.")
+    require(abs(p.sum() - 1) < 2e-3, f"They should sum to 1, but they sum to {p.sum():.5g}.")
+    return np.asarray(p / p.sum())
+
+
 # Lesson 1
 
 
@@ -25,7 +34,7 @@ def entropy(function: Any) -> None:
     for p, hint in (
         ([0.5, 0.5], "Use the natural logarithm, and mind the sign."),
         ([0.1, 0.2, 0.7], "Weight each logarithm by its probability."),
-        ([0.0, 0.25, 0.75], "A point with probability 0 adds nothing."),
+        ([0.0, 0.25, 0.75], "An outcome with probability 0 adds nothing."),
     ):
         compare(function, [np.array(p)], entr(p).sum(), hint)
 
@@ -35,8 +44,9 @@ def gibbs(function: Any) -> None:
     for values, coef, hint in (
         (FACES, 0.0, "The probabilities must sum to 1."),
         (np.array([2.0, -1.0, 0.5]), -0.7, "Each weight is exp(coef * value)."),
-        (FACES, 1000.0, "Take the largest score from every score first."),
-        (FACES, -1000.0, "The largest score need not belong to the largest value."),
+        (FACES, 1000.0, "Subtract the largest exponent from every exponent first."),
+        (FACES / 1000, 1000.0, "Do not limit the coefficient. Shift the exponents instead."),
+        (FACES, -1000.0, "With a negative coefficient, which exponent is largest?"),
     ):
         compare(function, [values.copy(), coef], softmax(coef * values), hint)
 
@@ -57,8 +67,8 @@ def mirrored_die(coef: Any) -> None:
 @exercise
 def lower_bound(function: Any) -> None:
     for coef, hint in (
-        (0.0, "At 0, only −ln Z is left."),
-        (0.5, "There are three terms: the mean's, ln Z and the penalty."),
+        (0.0, "At 0, only −ln Z is left, and Z is a sum over the six faces."),
+        (0.5, "Start from λa, and subtract ln Z and the penalty. The faces are 1 to 6."),
         (-0.5, "The penalty is on the size of λ, whatever its sign."),
     ):
         compare(function, [coef], certify(examples.die(4.5, width=0.25), coef=[coef]).lower, hint)
@@ -66,10 +76,9 @@ def lower_bound(function: Any) -> None:
 
 @exercise
 def upper_bound(probabilities: Any) -> None:
-    p = numbers(probabilities, (6,))
-    require(p.min() >= 0 and abs(p.sum() - 1) < 1e-6, "They must be 0 or more, and sum to 1.")
+    p = _six_probabilities(probabilities)
     mean = p @ FACES
-    require(abs(mean - 4.5) <= 0.25 + 1e-6, f"The mean is {mean:.4f}, so this bounds nothing.")
+    require(abs(mean - 4.5) <= 0.251, f"The mean is {mean:.4f}, but it must be from 4.25 to 4.75.")
     excess = -entr(p).sum() - solve(examples.die(4.5, width=0.25)).objective
     require(excess <= 0.01, f"It is feasible, but {excess:.3f} above V*. Make it more even.")
 
@@ -99,7 +108,7 @@ def fair_width(width: Any) -> None:
 @exercise
 def fitted_chance(function: Any) -> None:
     for heads, width, hint in (
-        (8, 0.1, "Which allowed chance has the most entropy?"),
+        (8, 0.1, "Which allowed probability has the most entropy?"),
         (1, 0.15, "The fit moves towards one half, from either side."),
         (6, 0.3, "The fit has no reason to pass one half."),
     ):
@@ -127,9 +136,9 @@ def limit_rolls(rolls: Any) -> None:
 def group_residual(function: Any) -> None:
     fitted, observed = np.array([0.5, 0.2]), np.array([0.3, 0.3])
     for counts, hint in (
-        (np.array([5, 5]), "Average the fitted means less the observed ones, keeping their signs."),
-        (np.array([5, 95]), "Weight each member by its share of the records."),
-        (np.array([30, 2]), "The weights are each member's count divided by the total."),
+        (np.array([5, 5]), "Take an average of fitted − observed, and not a sum."),
+        (np.array([30, 2]), "Weight each member by its share of the records."),
+        (np.array([5, 95]), "A residual can be negative, so take no absolute value."),
     ):
         expected = np.average(fitted - observed, weights=counts)
         compare(function, [fitted.copy(), observed.copy(), counts], expected, hint)
@@ -147,8 +156,9 @@ def log_prior(function: Any) -> None:
         group_alpha=group_alpha,
     )
     for nodes, hint in (
-        (np.array([1.0, -2.0, 0.0]), "Each class pays its α times the length of its step."),
-        (np.array([1.0, -2.0, -1.5]), "Classes step from the group, and the group from 0."),
+        (np.array([1.0, -2.0, 0.0]), "Subtract each class's α times its distance from η."),
+        (np.array([1.0, -2.0, -1.5]), "Each class is measured from η, and η from 0."),
+        (np.array([1.0, -2.0, 0.5]), "The group's term has the absolute value of η."),
     ):
         expected = theory.log_posterior(problem, nodes[:, None])
         compare(function, [nodes[:2], nodes[2], class_alpha.copy(), group_alpha], expected, hint)
@@ -169,7 +179,7 @@ def pooling_widths(class_widths: Any) -> None:
 @exercise
 def beta0(function: Any) -> None:
     for n, delta, hint in (
-        (1, 0.05, "Set Hoeffding's bound equal to δ, and solve."),
+        (1, 0.05, "Solve 2 exp(−2 β0²) = δ / n for β0."),
         (60, 0.01, "Each of the n constraints gets δ / n."),
     ):
         compare(function, [n, delta], widths.theorem3_beta(n, 1, delta), hint)
@@ -186,7 +196,8 @@ def records_needed(records: Any) -> None:
 @exercise
 def tight_coin(chance: Any) -> None:
     chance, problem = float(numbers(chance)), examples.coin(6, 10, width=0.1)
-    require(0 <= chance <= 1 and chance != 0.5, "Give a probability other than one half.")
+    require(0 <= chance <= 1, "A probability is between 0 and 1.")
+    require(chance != 0.5, "Give a probability other than one half.")
     truth = [1 - chance, chance]
     loss = theory.loss(problem, truth, solve(problem).densities)
     bound = theory.tightest_bound(problem, truth)
@@ -201,7 +212,7 @@ def tight_coin(chance: Any) -> None:
 @exercise
 def is_optimal(function: Any) -> None:
     hints = {
-        0: "With a coefficient of 0, the residual may be anywhere from −width to width.",
+        0: "With a coefficient of 0, the residual may be from −width to width, to within 1e-6.",
         1: "With a positive coefficient, the residual must equal −width, to within 1e-6.",
         -1: "With a negative coefficient, the residual must equal width, to within 1e-6.",
     }
@@ -211,7 +222,7 @@ def is_optimal(function: Any) -> None:
             sign = int(np.sign(coef))
             expected = (abs(residual + sign * width) if sign else abs(residual) - width) <= 1e-6
             found = result_of(function, coef, residual, width)
-            require(isinstance(found, bool | np.bool_), f"Return True or False, not {found!r}.")
+            require(np.asarray(found).dtype == bool, f"Return True or False, not {found!r}.")
             shown = f"({coef:g}, {residual:.8g}, {width:g})"
             require(found == expected, f"For {shown} it gives {found}. {hints[sign]}")
 
@@ -234,7 +245,7 @@ def _run_cases(solver: Any, field: str, names: list[str]) -> None:
 
     for case in suite.cases(only=names):
         verdict = case.run(answer)
-        require(verdict.passed, f"On {case.name!r} the verdict is {verdict}")
+        require(verdict.passed, f"On {case.name!r}, {verdict.summary}. " + " ".join(verdict.hints))
 
 
 # Lesson 7
@@ -249,9 +260,11 @@ def blue_and_left(share: Any) -> None:
 
 @exercise
 def die_with_sixes(probabilities: Any) -> None:
-    p = numbers(probabilities, (6,))
-    require(p.min() >= 0 and abs(p.sum() - 1) < 2e-3, "They must be 0 or more, and sum to 1.")
+    p = _six_probabilities(probabilities)
     require(abs(p[5] - 0.25) < 1e-3, f"A six has the probability {p[5]:.3f}, not a quarter.")
     require(abs(p @ FACES - 4.5) < 1e-2, f"The mean is {p @ FACES:.3f}, not 4.5.")
     best = maxent(np.column_stack([FACES, FACES == 6]), [4.5, 0.25]).probabilities
-    require(np.allclose(p, best, atol=1e-3), "It is feasible, but another die has more entropy.")
+    require(
+        np.allclose(p, best, atol=1e-3),
+        "It is feasible, but it is not the optimum to three decimal places.",
+    )

@@ -64,6 +64,7 @@ def numbers(value: Any, shape: tuple[int, ...] | None = ()) -> Floats:
 
     Extra axes of length 1 are dropped, since the library returns a row for each class.
     """
+    require(not hasattr(value, "probabilities"), "This is a whole result. Use its .probabilities.")
     try:
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError):
@@ -80,7 +81,10 @@ def numbers(value: Any, shape: tuple[int, ...] | None = ()) -> Floats:
 def compare(function: Any, arguments: Sequence[Any], expected: Any, hint: str) -> None:
     """Require the learner's function to give ``expected`` for these arguments."""
     shown = ", ".join(str(np.asarray(argument).tolist()) for argument in arguments)
-    found = numbers(result_of(function, *arguments), np.shape(expected))
+    try:
+        found = numbers(result_of(function, *arguments), np.shape(expected))
+    except (ValueError, ArithmeticError) as error:
+        raise WrongError(f"For ({shown}) it raises the error {error!r}. {hint}") from None
     require(
         np.allclose(found, expected, atol=1e-4),
         f"For ({shown}) it gives {found.round(4)}, not {np.round(expected, 4)}. {hint}",

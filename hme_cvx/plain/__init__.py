@@ -1,7 +1,7 @@
 """Plain maximum entropy: one distribution, described in the caller's own terms.
 
-``fitting`` has ``maxent``, which builds a ``Problem`` of one class and solves it. ``outcomes``
-reads the table and the observations, ``bounds`` reads the constraints on the means, and
+``fitting`` has ``maxent``, which builds a ``Problem`` of one class and solves it. ``outcomes``,
+``observations`` and ``bounds`` read the table, the data and the constraints on the means.
 ``distribution`` is the result.
 """
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hme_cvx.arrays import Exact, Floats, Mask
 from hme_cvx.errors import InfeasibleError, InputError
+from hme_cvx.frames import as_frame, row_labels
 from hme_cvx.messages import counted
 from hme_cvx.plain.outcomes import Outcomes
 from hme_cvx.problem import checks
@@ -22,22 +23,39 @@ class Bounds(NamedTuple):
     upper: Floats
 
 
+def as_listed(argument: str, given: Any, table: Outcomes, may_omit: bool) -> Any:
+    """Put named numbers in the order of the features. A frame may have one row or one column."""
+    names = table.features.names
+    if table.has_feature_names and (frame := as_frame(argument, given)) is not None:
+        if len(frame) == 1:
+            given = dict(zip(frame.columns, frame.row(0), strict=True))
+        elif labels := row_labels(given):
+            given = dict(zip(labels, frame.to_numpy().squeeze().tolist(), strict=True))
+    if not checks.is_named(given) or not (table.has_feature_names or isinstance(given, Mapping)):
+        return given
+    listed, stated = (
+        checks.in_order(argument, given, names, complete=False),
+        set(map(str, given.keys())),
+    )
+    if not may_omit and (omitted := [name for name in names if name not in stated]):
+        raise InputError(f"{argument} has no value for {omitted[0]!r}. Give None to leave it free")
+    return listed
+
+
 def by_feature(argument: str, given: Any, table: Outcomes, absent: float | None = None) -> Exact:
-    """Read a number for each feature, from a list, a mapping or one number for them all.
+    """Read a number for each feature. Except in ``means``, one number may stand for them all.
 
     ``absent`` stands for None and for a name that is left out. Without it, all must be finite.
     """
-    names = table.features.names
-    if checks.is_named(given) and (table.has_feature_names or isinstance(given, Mapping)):
-        given = checks.in_order(argument, given, names, complete=absent is None)
+    given, n_features = as_listed(argument, given, table, True), table.features.shape[1]
     if absent is not None and (given is None or isinstance(given, list | tuple)):
-        given = [absent if one is None else one for one in given or [None] * len(names)]
+        given = [absent if one is None else one for one in given or [None] * n_features]
     values = checks.numbers(argument, given, infinite=absent is not None, exact=True)
-    if values.size != len(names) and (values.ndim or argument == "means"):
-        raise InputError(
-            f"{argument} has {counted(values.size, 'number')} for {counted(len(names), 'feature')}"
-        )
-    return np.broadcast_to(values.ravel(), len(names))
+    if values.size != n_features and (values.ndim or argument == "means"):
+        advice = ". Give features a row for each outcome" * (values.size == len(table.features))
+        sizes = counted(values.size, "number"), counted(n_features, "feature")
+        raise InputError(f"{argument} has {sizes[0]} for {sizes[1]}{advice}")
+    return np.broadcast_to(values.ravel(), n_features)
 
 
 def read_bounds(table: Outcomes, means: Any, lower: Any, upper: Any) -> tuple[Exact, Exact]:

@@ -13,6 +13,7 @@ from hme_cvx.display import MAX_ROWS, Report, Table, signed
 from hme_cvx.errors import InputError
 from hme_cvx.messages import shortened
 from hme_cvx.plain.bounds import Bounds, demand
+from hme_cvx.plain.outcomes import Outcomes
 from hme_cvx.solution import Solution
 
 MAX_OUTCOMES_SHOWN = 20
@@ -26,15 +27,13 @@ class Distribution(Solution):
 
     Attributes
     ----------
-    labels : sequence or None
-        The outcomes' labels, if any were given.
     bounds : tuple of ndarray
         The least and the greatest mean that each feature was allowed.
     certificate, method, iterations, status, history
         As for a ``Solution``.
     """
 
-    labels: Sequence[Hashable] | None = field(kw_only=True)
+    _table: Outcomes = field(kw_only=True)
     bounds: Bounds = field(kw_only=True)
 
     @property
@@ -42,16 +41,14 @@ class Distribution(Solution):
         """The probability of each outcome, shape (n_outcomes,)."""
         return self.densities.ravel()
 
-    @cached_property
+    @property
     def outcomes(self) -> Sequence[Hashable]:
-        """What each outcome is called: its label, the value of its only feature, or its row."""
-        if self.labels is not None:
-            return self.labels
-        if self.problem.n_features == 1:
-            values = np.asarray(self.problem.features)[:, 0].tolist()
-            if len(set(values)) == len(values):
-                return [int(value) if value.is_integer() else value for value in values]
-        return range(self.problem.n_points)
+        """What each outcome is called.
+
+        Without labels, this is the first feature's value, if those values are all different and
+        either are whole numbers or belong to the only feature. Otherwise it is the outcome's row.
+        """
+        return self._table.names
 
     @property
     def entropy(self) -> float:
@@ -85,6 +82,8 @@ class Distribution(Solution):
             If there is no such outcome.
         """
         rows = [row for row, label in enumerate(self.outcomes) if label == outcome]
+        if not rows and isinstance(outcome, float) and self.outcomes is self._table.values:
+            rows = np.flatnonzero(np.isclose(self._table.values or [], outcome, 1e-12, 0)).tolist()
         if not rows:
             raise InputError(f"{outcome!r} is not one of the outcomes")
         return float(self.probabilities[rows].sum())
@@ -94,7 +93,7 @@ class Distribution(Solution):
         shown = zip(self.outcomes[:MAX_OUTCOMES_SHOWN], self.probabilities, strict=False)
         chances = [(shortened(label), f"{p:#.4g}" if p else "0") for label, p in shown]
         rows = [
-            (shortened(name), demand(low, high, 6), f"{mean:.6g}", signed(coef))
+            [shortened(name), demand(low, high, 6), f"{mean:.6g}", signed(coef)]
             for name, low, high, mean, coef in zip(
                 problem.feature_names[:MAX_ROWS],
                 *self.bounds,
@@ -105,9 +104,14 @@ class Distribution(Solution):
         ]
         facts = [("entropy", f"{self.entropy:.7g} nats")]
         if problem.base is not None:
-            facts.append(("Σ p ln(p / base)", f"{self.objective:.7g}"))
-        facts += [("certified gap", f"{self.certificate.gap:.1e}"), *self.certificate._remarks()]
-        header = ("feature", "required mean", "fitted mean", "λ")
+            divergence = max(self.objective + np.logaddexp.reduce(problem.base.log()[0]), 0.0)
+            facts.append(("KL divergence from the base", f"{divergence:.7g} nats"))
+        remarks = dict(self.certificate._remarks())
+        header = ["feature", "required mean", "fitted mean", "λ"]
+        if self.is_limit:
+            remarks["limit"] = "some probabilities are 0, so no finite λ gives this distribution"
+            header, rows = header[:-1], [row[:-1] for row in rows]
+        facts += [("certified gap", f"{self.certificate.gap:.1e}"), *remarks.items()]
         tables = [
             Table(chances, ("outcome", "probability"), left_out=problem.n_points - len(chances)),
             Table(rows, header, text_columns=2, left_out=problem.n_features - len(rows)),

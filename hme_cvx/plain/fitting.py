@@ -10,15 +10,17 @@ import numpy as np
 from hme_cvx.arrays import ByName, Indices, Name, Numbers
 from hme_cvx.driver import Method, solve
 from hme_cvx.errors import InfeasibleError, InputError
-from hme_cvx.plain.bounds import Bounds, as_boxes, by_feature, in_callers_terms, read_bounds
-from hme_cvx.plain.distribution import Distribution
-from hme_cvx.plain.outcomes import (
-    Outcomes,
-    read_observations,
-    read_outcomes,
-    read_rows,
-    read_samples,
+from hme_cvx.plain.bounds import (
+    Bounds,
+    as_boxes,
+    as_listed,
+    by_feature,
+    in_callers_terms,
+    read_bounds,
 )
+from hme_cvx.plain.distribution import Distribution
+from hme_cvx.plain.observations import read_observations, read_rows, read_samples
+from hme_cvx.plain.outcomes import Outcomes, read_outcomes
 from hme_cvx.problem import Problem, checks
 from hme_cvx.problem.exact import is_single
 
@@ -35,7 +37,7 @@ def maxent(
     rows: Numbers | None = None,
     samples: Numbers | None = None,
     widths: ByName | None = None,
-    base: Numbers | None = None,
+    base: ByName | None = None,
     outcomes: str | Iterable[Hashable] | None = None,
     feature_names: Iterable[Name] | None = None,
     method: Method | None = None,
@@ -52,7 +54,7 @@ def maxent(
         A row for each outcome and a column for each feature, or a mapping from each feature's name
         to its column. A single feature may be a flat list.
     means : float, array_like or mapping, optional
-        The mean that each feature must have. Beside bounds, it may leave some features out.
+        The mean that each feature must have. None leaves a feature free.
     lower, upper : float, array_like or mapping, optional
         Bounds on the means. None, infinity or a name that is left out means no bound.
     observations : array_like, data frame or mapping, optional
@@ -65,11 +67,12 @@ def maxent(
         different means.
     widths : float, array_like or mapping, optional
         How far each mean may be from ``means``, or from the data's mean. The default is 0.
-    base : array_like of shape (n_outcomes,), optional
-        Prior weights q0, which are zero or more. The distribution then minimises Σ p ln(p / q0).
+    base : array_like of shape (n_outcomes,), mapping or str, optional
+        Prior weights q0, which are zero or more, or the name of the column of ``features`` that
+        holds them. The distribution then minimises Σ p ln(p / q0).
     outcomes : sequence or str, optional
         A label for each outcome, or the name of the column of ``features`` that holds the labels.
-        The default is a pandas index.
+        The default is a pandas index that has a name or is not of whole numbers.
     feature_names : sequence of str, optional
         The features' names, if ``features`` does not give them.
     method : str, optional
@@ -110,17 +113,21 @@ def maxent(
             "maxent needs exactly one of means, observations, rows, samples, or lower and upper"
             + f", but was given {' and '.join(ways)}" * bool(ways)
         )
+    (table, base), records = read_outcomes(features, outcomes, feature_names, base), None
+    means = as_listed("means", means, table, may_omit=is_bounded)
+    is_bounded |= isinstance(means, list | tuple) and any(mean is None for mean in means)
     if is_bounded and widths is not None:
-        raise InputError("give widths, or lower and upper, but not both")
-    table, records = read_outcomes(features, outcomes, feature_names), None
+        raise InputError("widths needs a mean for every feature, and cannot go with lower or upper")
     if observations is not None:
         records, means = read_observations(table, observations)
     elif rows is not None:
         records = read_rows("rows", rows, len(table.features))
     elif samples is not None:
         records = read_samples(table, samples)
-    if base is not None:
-        base = _read_base(table, base, records)
+    if base is not None and records is not None and len(unseen := records[base[records] == 0]):
+        raise InputError(
+            f"base is 0 for the outcome {table.names[unseen[0]]!r}, which was observed"
+        )
 
     if is_bounded:
         ends = read_bounds(table, means, lower, upper)
@@ -139,7 +146,7 @@ def maxent(
     except InfeasibleError as error:
         raise in_callers_terms(error, table, bounds, problem.sample_space()[0]) from None
     parts = found.certificate, found.method, found.iterations, found.status
-    return Distribution(*parts, labels=table.labels, bounds=bounds)
+    return Distribution(*parts, _table=table, bounds=bounds)
 
 
 def _problem(
@@ -149,16 +156,3 @@ def _problem(
     if records is None:
         return Problem.from_means(table.features, {CLASS_NAME: means}, **options)
     return Problem.from_samples(table.features, {CLASS_NAME: records}, **options)
-
-
-def _read_base(table: Outcomes, base: Any, records: Indices | None) -> Any:
-    """Check the prior weights, which may be given by label."""
-    if table.labels is not None and checks.is_named(base) and list(base.keys()) != table.labels:
-        base = checks.in_order("base", base, checks.distinct_names("outcomes", table.labels))
-    weights = checks.numbers("base", base, nonnegative=True, exact=True).ravel()
-    if len(weights) != len(table.features) or not weights.any():
-        raise InputError(f"base must have {len(table.features):,} weights, which are not all 0")
-    if records is not None and len(unseen := records[weights[records] == 0]):
-        name = f"row {unseen[0]}" if table.labels is None else repr(table.labels[unseen[0]])
-        raise InputError(f"base is 0 for {name}, but that outcome was observed")
-    return weights

@@ -1,24 +1,51 @@
-"""Read the table of outcomes that ``maxent`` is given, and match observations to its rows."""
+"""Read the table of outcomes that ``maxent`` is given, with their labels and their base weights."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from math import fsum
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hme_cvx.arrays import Exact, Floats, Indices
+from hme_cvx.arrays import Exact
 from hme_cvx.errors import InputError
-from hme_cvx.frames import as_frame, row_labels
+from hme_cvx.frames import as_frame
+from hme_cvx.messages import counted
 from hme_cvx.problem import Features, arguments, checks
 from hme_cvx.problem.exact import is_single
 
 
-class Outcomes(NamedTuple):
-    """The features of each outcome, and the outcomes' labels if the caller gave any."""
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The features of each outcome.
+
+    Attributes
+    ----------
+    labels : list or None
+        The labels that the caller gave, as ``outcomes`` or as a pandas index.
+    index : pandas.Index or None
+        The table's own index, by which a series of weights or labels is put in order.
+    """
 
     features: Features
     labels: Sequence[Any] | None
+    index: Any
     has_feature_names: bool
+
+    @cached_property
+    def values(self) -> list[float] | None:
+        """The first feature, if it can name the outcomes as a die's faces do."""
+        values = self.features.columns(slice(1))[0] + self.features.origin[0]
+        is_whole = bool((values == values.round()).all())
+        if (is_whole or self.features.shape[1] == 1) and len(np.unique(values)) == len(values):
+            return [*map(int, values)] if is_whole else values.tolist()
+        return None
+
+    @cached_property
+    def names(self) -> Sequence[Any]:
+        """What each outcome is called: its label, its value, its index or else its row number."""
+        rows = range(len(self.features)) if self.index is None else self.index.tolist()
+        return self.labels or self.values or rows
 
     def describe(self, feature: int) -> str:
         """Name a feature's mean for a message, as the caller knows it."""
@@ -27,152 +54,125 @@ class Outcomes(NamedTuple):
         return "the mean" if self.features.shape[1] == 1 else f"the mean of column {feature}"
 
 
-def read_outcomes(features: Any, labels: Any, names: Any) -> Outcomes:
-    """Read a table, a mapping of columns or a single feature. ``labels`` may name a column."""
+def read_outcomes(features: Any, labels: Any, names: Any, base: Any) -> tuple[Outcomes, Any]:
+    """Read a table, a mapping of columns or a single feature, and return it with its base weights.
+
+    ``labels`` and ``base`` may each name a column, which then is not a feature.
+    """
+    first: Any = next(iter(features.values()), None) if isinstance(features, Mapping) else features
+    index = first.index if hasattr(first, "iloc") else None
+    features, labels = _without_column(features, "outcomes", labels)
+    features, base = _without_column(features, "base", base)
     if isinstance(features, Mapping):
-        columns = dict(features)
-        labels = _label_column(columns, labels).pop(labels) if isinstance(labels, str) else labels
-        listed = [checks.as_exact(f"features[{name!r}]", one) for name, one in columns.items()]
-        if len({one.shape for one in listed}) != 1 or listed[0].ndim != 1:
-            raise InputError("features must map each name to a flat list, all of the same length")
-        features, names = np.column_stack(listed), list(columns) if names is None else names
-    elif (frame := as_frame("features", features)) is not None and isinstance(labels, str):
-        _label_column(frame.columns, labels)
-        features, labels = frame.drop(labels).to_native(), frame[labels].to_list()
-    if isinstance(labels, str):
-        raise InputError("outcomes must be a list of labels, or a column's name in a data frame")
-    labels = row_labels(features) if labels is None else labels
-    is_table = (
-        isinstance(features, Features) or hasattr(features, "tocsr") or hasattr(features, "columns")
-    )
-    if not is_table and (values := checks.as_exact("features", features)).ndim == 1:
-        if names is None and (name := getattr(features, "name", None)):  # a series
-            names = [name]
+        names = list(features) if names is None else names
+        features = _stacked(features, index)
+    elif (frame := as_frame("features", features)) is not None:
+        _check_columns(frame)
+    elif _is_flat(features):
+        names = getattr(features, "name", None) if names is None else names  # A series has one.
+        values = checks.as_exact("features", features)
         features = values[:, None].astype(np.float32 if is_single(features) else values.dtype)
-    table = arguments.read_features(features, [names] if isinstance(names, str) else names)
+    names = (
+        names if names is None or (np.iterable(names) and not isinstance(names, str)) else [names]
+    )
+    table = arguments.read_features(features, names)
+    if labels is None and index is not None and (index.name or index.dtype.kind not in "iu"):
+        labels = index  # An unnamed index of whole numbers is only left over from sorting.
     if labels is not None:
-        labels = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
+        if isinstance(labels, Set) or not np.iterable(labels):
+            raise InputError(
+                "outcomes must be a list of labels, in the order of the features' rows"
+            )
+        labels = _aligned(labels, index)
+        labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
         if len(labels) != len(table):
             raise InputError(f"outcomes has {len(labels)} labels for {len(table)} outcomes")
-    return Outcomes(table, labels, names is not None or hasattr(features, "columns"))
+    outcomes = Outcomes(table, labels, index, names is not None or hasattr(features, "columns"))
+    return outcomes, None if base is None else _read_base(outcomes, base)
 
 
-def _label_column(columns: Any, name: str) -> Any:
-    if name not in columns:
-        raise InputError(f"outcomes is {name!r}, but features has no such column")
-    return columns
+def _is_flat(features: Any) -> bool:
+    """Test whether the features are one flat list, without copying a table that has a shape."""
+    shape = getattr(features, "shape", None) or checks.as_exact("features", features).shape
+    return len(shape) == 1 and not hasattr(features, "tocsr")
 
 
-def read_rows(argument: str, given: Any, n_outcomes: int) -> Indices:
-    """Read row numbers that count from 0."""
-    rows = checks.as_floats(argument, given)
-    if rows.ndim != 1 or not len(rows) or np.asarray(given).dtype.kind not in "iuf":
-        raise InputError(f"{argument} must be a flat list of one or more row numbers")
-    if len(wrong := rows[(rows < 0) | (rows >= n_outcomes) | (rows != np.floor(rows))]):
-        raise InputError(
-            f"{argument} holds row numbers, and {wrong[0]:g} is not one from 0 to "
-            f"{n_outcomes - 1}. Give observed values as observations="
-        )
-    return rows.astype(np.intp)
+def _without_column(features: Any, argument: str, given: Any) -> tuple[Any, Any]:
+    """If an argument is a column's name, return the other columns and that column's values."""
+    if not isinstance(given, str):
+        return features, given
+    if isinstance(features, Mapping) and given in features:
+        return {name: one for name, one in features.items() if name != given}, features[given]
+    if (frame := as_frame("features", features)) is None or given not in frame.columns:
+        raise InputError(f"{argument} is {given!r}, but features has no such column")
+    return frame.drop(given).to_native(), frame[given].to_list()
 
 
-def read_samples(table: Outcomes, samples: Any) -> Indices:
-    """Read ``samples`` as row numbers, unless they could be observed values with other means."""
-    if np.asarray(samples).dtype.kind in "OUS":
-        raise InputError("samples holds row numbers. Give observed labels as observations=")
-    rows = read_rows("samples", samples, len(table.features))
-    for other in _matches(table, rows.tolist()):
-        means = table.features.sample_moments((rows, other))[0]
-        if not np.allclose(means[0], means[1], rtol=1e-12, atol=0):
-            shown = str(rows[:6].tolist()).replace("]", ", ...]" if len(rows) > 6 else "]")
+def _stacked(columns: Mapping[Any, Any], index: Any) -> Exact:
+    """Make a table from a mapping of columns."""
+    listed = []
+    for name, column in columns.items():
+        column = _aligned(column, index)
+        if index is not None and hasattr(column, "iloc") and not column.index.equals(index):
             raise InputError(
-                "samples could be observed values or row numbers that count from 0, and the two "
-                f"give different means. Say which: observations={shown} or rows={shown}"
+                f"features[{name!r}] does not have the same index as the first feature"
             )
-    return rows
+        listed.append(checks.as_exact(f"features[{name!r}]", column))
+    if len({one.shape for one in listed}) != 1 or listed[0].ndim != 1:
+        raise InputError("features must map each name to a flat list, all of the same length")
+    return np.column_stack(listed)
 
 
-def read_observations(table: Outcomes, given: Any) -> tuple[Indices | None, Floats | None]:
-    """Return the rows of the observed outcomes or, if some are not outcomes, the observed means.
-
-    A flat list holds labels, or values of a feature that tells the outcomes apart. A table holds
-    the features of each observation.
-    """
-    features = table.features
-    if isinstance(given, Mapping) or hasattr(given, "columns") or np.ndim(given) == 2:
-        return _from_features(table, _observed_table(table, given))
-    listed = (
-        given.tolist() if hasattr(given, "tolist") else list(given) if np.iterable(given) else []
-    )
-    if not isinstance(listed, list) or not listed:
-        raise InputError("observations must be a list of one or more observed outcomes")
-    matches = list(_matches(table, listed))
-    if matches and (
-        table.labels is not None or all(np.array_equal(matches[0], one) for one in matches)
-    ):
-        return matches[0], None
-    if features.shape[1] > 1 or any(isinstance(one, str) for one in listed):
-        raise InputError(_unmatched(table, listed, bool(matches)))
-    values = checks.numbers("observations", listed)
-    lowest, highest = (float(end[0] + features.origin[0]) for end in features.summary[:2])
-    if len(outside := values[(values < lowest) | (values > highest)]):
-        raise InputError(
-            f"observations: {outside[0]:.15g} is outside {lowest:.15g} to {highest:.15g}"
-        )
-    return _from_features(table, values[:, None])
+def _check_columns(frame: Any) -> None:
+    """Refuse a data frame's missing values and words, naming the column."""
+    for name, kind in frame.schema.items():
+        if frame[name].null_count():
+            raise InputError(f"features has a missing value in the column {name!r}")
+        if not kind.is_numeric():
+            try:
+                checks.as_exact("features", frame[name].to_list())
+            except InputError:
+                raise InputError(
+                    f"the column {name!r} of features is not numbers. Make indicators of it, as "
+                    f"pandas.get_dummies does, or use it as labels with outcomes={name!r}"
+                ) from None
 
 
-def _matches(table: Outcomes, values: list[Any]) -> Iterator[Indices]:
-    """Yield the rows that ``values`` would mean as labels, or as values of each distinct feature.
+def _has_rows_of(given: Any, index: Any) -> bool:
+    """Test whether ``given`` is a pandas series with the same rows as a table, in any order."""
+    if index is None or not hasattr(given, "iloc") or len(given) != len(index):
+        return False
+    is_distinct = given.index.is_unique and index.is_unique
+    return bool(given.index.equals(index) or (is_distinct and index.isin(given.index).all()))
 
-    A feature with repeated values does not tell the outcomes apart, unless it is the only one.
-    """
-    features, keys = table.features, [] if table.labels is None else [table.labels]
-    if isinstance(values[0], int | float) and not (features.is_sparse and features.shape[1] > 1):
-        offsets = values[0] - features.origin
-        for feature in np.flatnonzero(
-            (features.summary.lowest <= offsets) & (offsets <= features.summary.highest)
+
+def _aligned(given: Any, index: Any) -> Any:
+    """Put a pandas series in the order of a table's rows, if it has those rows."""
+    is_shuffled = _has_rows_of(given, index) and not given.index.equals(index)
+    return given.loc[index] if is_shuffled else given
+
+
+def _read_base(table: Outcomes, base: Any) -> Exact:
+    """Read the weights, which go by the table's index, by the outcomes' names, or by position."""
+    if _has_rows_of(base, table.index):
+        base = _aligned(base, table.index)
+    elif checks.is_named(base):
+        by_name, names = dict(base.items()), table.labels or table.values
+        has_row_numbers = hasattr(base, "iloc") and base.index.dtype.kind in "iu"
+        if (
+            by_name.keys() == set(names or ())
+            or isinstance(base, Mapping)
+            or (names and not has_row_numbers)
         ):
-            column = features.columns(slice(feature, feature + 1))[0] + features.origin[feature]
-            if values[0] in column and (
-                features.shape[1] == 1 or len(np.unique(column)) == len(column)
-            ):
-                keys.append(column.tolist())
-    for key in keys:
-        row_of = {label: row for row, label in enumerate(key)}
-        is_distinct = len(row_of) == len(key) or key is not table.labels
-        if is_distinct and all(value in row_of for value in values):
-            yield np.array([row_of[value] for value in values])
-
-
-def _unmatched(table: Outcomes, values: list[Any], is_ambiguous: bool) -> str:
-    """Say why a flat list of observations does not name outcomes."""
-    if table.labels is not None and (unknown := [one for one in values if one not in table.labels]):
-        return f"observations: {unknown[0]!r} is not one of the outcomes"
-    cause = "could be values of more than one feature" if is_ambiguous else "do not name outcomes"
-    return (
-        f"observations {cause}. Give each outcome a label of its own with outcomes=, or give "
-        "every feature of each observation as a table"
-    )
-
-
-def _observed_table(table: Outcomes, given: Any) -> Floats:
-    """Read a table of observations, with its columns in the order of the features."""
-    names = table.features.names
-    if isinstance(given, Mapping):
-        given = np.transpose(checks.in_order("observations", given, names))
-    elif table.has_feature_names and (frame := as_frame("observations", given)) is not None:
-        column_of = {str(name): name for name in frame.columns}
-        if missing := [name for name in names if name not in column_of]:
-            raise InputError(f"observations has no column {missing[0]!r}")
-        given = frame[:, [frame.columns.index(column_of[name]) for name in names]].to_native()
-    values = checks.numbers("observations", given)
-    if values.ndim != 2 or not len(values) or values.shape[1] != len(names):
-        raise InputError(f"observations must have one or more rows, and {len(names)} columns")
-    return values
-
-
-def _from_features(table: Outcomes, values: Exact) -> tuple[None, Floats]:
-    """Average each feature without accumulating rounding error, which could break a relation."""
-    first = values[0]
-    return None, first + np.array([fsum(column) for column in (values - first).T]) / len(values)
+            if odd := by_name.keys() ^ set(table.names):
+                raise InputError(f"base and the outcomes do not both have {min(odd, key=str)!r}")
+            base = [by_name[name] for name in table.names]
+        elif table.index is not None:
+            raise InputError("base is a series, but its index is not that of features")
+    weights = checks.numbers("base", base, nonnegative=True, exact=True).ravel()
+    if len(weights) != len(table.features):
+        sizes = counted(len(weights), "weight"), counted(len(table.features), "outcome")
+        raise InputError(f"base has {sizes[0]} for {sizes[1]}")
+    if not weights.any():
+        raise InputError("base must be positive for at least one outcome")
+    return weights

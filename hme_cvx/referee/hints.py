@@ -44,6 +44,8 @@ def find_hint(problem: Problem, answer: Submission, found: Measure, tol: float) 
     for text, part in _parts(problem, answer):
         if _passes(problem, part, tol, tol):
             return Hint(text)
+    if found.best is not None and found.best.is_limit:
+        return None  # Any change that enlarges the coefficients comes near to a limit.
     own = found.certificate
     everything = np.ones(problem.widths.shape, dtype=bool)
     if most := _most_left(found, _n_in_use(own, everything), tol):

@@ -25,6 +25,11 @@ write_maxnet <- function(model, p, data, f = maxnet::maxnet.formula(p, data),
   if (!isTRUE(all.equal(-log(sum(exp(points %*% coef))), model$alpha))) {
     stop("p, data and addsamplestobackground do not give this model's background")
   }
+  numeric <- names(data)[!vapply(data, is.factor, TRUE)]
+  means <- colMeans(data[presences, numeric, drop = FALSE])
+  if (!isTRUE(all.equal(unname(means), unname(model$samplemeans[seq_along(numeric)])))) {
+    stop("p and data do not give this model's presences")
+  }
 
   fields <- list(
     format = "hme-cvx-problem", version = 1, classes = I("species"),

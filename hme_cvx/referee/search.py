@@ -23,6 +23,7 @@ from hme_cvx.widths import safe
 FAMILIES: tuple[Constraint, ...] = ("gaussian", "ball", "ellipsoid")
 EXTRAS = ("groups", "importance", "base", "zero-widths", "infinite-widths", "limit", *FAMILIES)
 MOST_POINTS = 20_000
+MOST_CONIC_POINTS = 500  # The referee solves balls and ellipsoids with a slower method.
 MOST_SHRINKING_RUNS = 1000
 MOST_PIECES = 16  # into which a list is cut, to find a piece that can be removed
 
@@ -209,7 +210,9 @@ def _random_draft(rng: np.random.Generator, allowed: set[str], progress: float) 
     def has(*extras: str) -> bool:
         return bool(allowed & {*extras}) and rng.random() < 0.5
 
-    n_points = int(10 * (MOST_POINTS / 10) ** (progress * min(rng.uniform(0.5, 1.5), 1)))
+    family: Constraint = next((family for family in FAMILIES if has(family)), "box")
+    most_points = MOST_CONIC_POINTS if family in ("ball", "ellipsoid") else MOST_POINTS
+    n_points = int(10 * (most_points / 10) ** (progress * min(rng.uniform(0.5, 1.5), 1)))
     n_features, n_classes = (
         rng.integers(1, 7),
         rng.integers(2, 5) if has("groups", "importance") else 1,
@@ -232,7 +235,6 @@ def _random_draft(rng: np.random.Generator, allowed: set[str], progress: float) 
         rng.random((rng.integers(1, 4) * ("groups" in allowed) * (n_classes > 1), n_classes)) < 0.7
     )
     membership = membership[membership.any(axis=1)]
-    families = [family for family in FAMILIES if has(family)]
     draft = _Draft(
         values,
         np.array(records),
@@ -240,7 +242,7 @@ def _random_draft(rng: np.random.Generator, allowed: set[str], progress: float) 
         membership,
         rng.integers(1, 10, n_classes).astype(float) if has("importance") else None,
         rng.lognormal(size=n_points).round(2) + 0.01 if has("base") else None,
-        families[0] if families else "box",
+        family,
     )
     widths = safe(10 ** rng.uniform(-2, 0))(draft.problem().statistics)
     widths = np.array([float(f"{width:.2g}") or 1.0 for width in widths.ravel()]).reshape(

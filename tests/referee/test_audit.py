@@ -88,7 +88,7 @@ def test_what_was_left_out_is_stated():
         ("table", "table/maxent.log", "plots: false", "betamultiplier: 1.001", "a gain of"),
         ("table", "table/maxent.log", "plots: false", "polyhedral: true", "polyhedral"),
         ("table", "table/maxent.log", "version 3.4.4", "version 3.3.2", "from Maxent 3.3.2"),
-        ("table", "table/maxent.log", "version 3.4.4", "version 3.4.1", "do not belong"),
+        ("table", "table/maxent.log", "version 3.4.4", "version 3.4.1", "runs from"),
         ("table", "table/maxent.log", "Resulting gain", "Interrupted", "does not record"),
         ("table", "table/maxent.log", "file: swd.csv", "file: gone.csv", "gone.csv was not found"),
         ("table", "table/owl.lambdas", "entropy", "", "owl.lambdas, line"),
@@ -98,6 +98,7 @@ def test_what_was_left_out_is_stated():
         ("drawn", "drawn/maxent.log", "background: 60", "background: 61", "do not belong"),
         ("drawn", "bias.asc", " 1.", " 2.", "a gain of"),
         ("drawn", "layers/temp.asc", "xllcorner 100", "xllcorner 101", "the same cells"),
+        ("drawn", "layers/temp.asc", "ncols 14", "ncols inf", "not a grid"),
         ("drawn", "layers/temp.asc", "nrows 10", "nrows 11", "cut short"),
         ("drawn", "drawn/maxent.log", "plots: false", "allowpartialdata: true", "at random"),
         ("bootstrap", "bootstrap/owl_0_samplePredictions.csv", "\n10", "\n11", "not among"),
@@ -134,8 +135,31 @@ def test_inputs_are_found_after_a_move_or_can_be_given(runs, tmp_path):
     assert (result.species, result.passed) == ("wren", True)
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new", "reason"),
+    [
+        ("null/owl.lambdas", "rain, 0.0, -", "rain, 0.0, -1", "'rain' runs from"),
+        ("sites.csv", "wren", "owl", "samples, but these files give"),
+        ("null/owl_sampleAverages.csv", "rain,false,", "rain,false,1", "samples' mean of 'rain'"),
+    ],
+)
+def test_a_model_with_no_coefficients_still_needs_its_own_inputs(runs, path, old, new, reason):
+    if path == "sites.csv":
+        (runs / "null" / "owl_sampleAverages.csv").unlink()
+    edit(runs / path, old, new)
+    assert reason in audit_folder(runs / "null")[0].reason
+
+
+def test_a_column_overrides_a_grid_only_by_its_exact_name(runs):
+    lines = (runs / "sites.csv").read_text().splitlines()
+    (runs / "sites.csv").write_text("\n".join([f"{lines[0]},Rain", *(f"{x},1" for x in lines[1:])]))
+    assert all(result.passed for result in audit_folder(runs / "drawn"))
+
+
 def test_a_model_from_an_earlier_run_is_listed(runs):
     shutil.copy(runs / "drawn" / "wren.lambdas", runs / "table")
+    (runs / "table" / "._owl.lambdas").write_bytes(b"\0")
+    (runs / "table" / "old.log").mkdir()
     assert [one.passed for one in audit_folder(runs / "table")] == [True, None]
 
 

@@ -19,6 +19,9 @@ model <- maxnet::maxnet(p, data, f, addsamplestobackground = FALSE, thresh = 1e-
 write_maxnet(model, p, data, f, FALSE, "apart.json", "apart-answer.json")
 stopifnot(inherits(try(write_maxnet(model, p, data, f), silent = TRUE), "try-error"))
 stopifnot(inherits(try(write_maxnet(model, p, data), silent = TRUE), "try-error"))
+others <- rbind(data[p == 0, ][1:9, ], data[p == 0, ])
+wrong <- try(write_maxnet(model, rep(1:0, c(9, sum(p == 0))), others, f, FALSE), silent = TRUE)
+stopifnot(grepl("presences", wrong))
 
 model <- maxnet::maxnet(p, data, thresh = 1e-12)
 stopifnot(anyDuplicated(rownames(model$beta)) > 0)

@@ -96,6 +96,12 @@ def test_a_loose_bound_is_not_blamed_on_the_solver(monkeypatch):
     assert judge(problem, coef=solve(problem).coef).status == "undecided"
 
 
+def test_a_limit_gets_no_hint_to_enlarge_its_coefficients():
+    verdict = judge(problem_of("coin-all-heads"), coef=[13.0])
+    assert not verdict.passed
+    assert not verdict.hints
+
+
 def test_the_worst_class_and_feature_are_named():
     problem = problem_of("no-groups")
     coef = solve(problem).coef.copy()

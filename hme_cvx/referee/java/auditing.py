@@ -21,7 +21,12 @@ from hme_cvx.modeling.features import Kind, TermFeatures
 from hme_cvx.output import FilePath
 from hme_cvx.problem import Problem
 from hme_cvx.problem.checks import checked_tol
-from hme_cvx.referee.java.agreement import check_gain, check_normalizers, check_results
+from hme_cvx.referee.java.agreement import (
+    check_log,
+    check_normalizers,
+    check_results,
+    check_variables,
+)
 from hme_cvx.referee.java.conventions import maxent_spelling
 from hme_cvx.referee.java.inputs import Inputs
 from hme_cvx.referee.java.lambdas import read_lambdas, with_categorical
@@ -88,7 +93,7 @@ def audit_folder(
     parse_options(options)
     run = find_log(folder, form.encoding)
     names = dict.fromkeys(
-        [*(run.fits if run else ()), *sorted(p.stem for p in folder.glob("*.lambdas"))]
+        [*(run.fits if run else ()), *sorted(p.stem for p in folder.glob("[!.]*.lambdas"))]
     )
     if species is not None:
         wanted = re.compile(re.escape(maxent_spelling(species)) + r"(_\d+)?")
@@ -194,6 +199,7 @@ def _audit(inputs: Inputs, path: Path, tol: float, species: str | None = None) -
         model = with_categorical(model, run.layers_beyond(one.name for one in model.variables))
     data = training_data(inputs, model, species)
     check_normalizers(model, data)
+    check_variables(model, data, inputs.form)
     problem, coef = rebuild(data, model, options, run)
 
     start_loss = log(problem.n_points)
@@ -205,7 +211,7 @@ def _audit(inputs: Inputs, path: Path, tol: float, species: str | None = None) -
     penalty = float(np.vdot(problem.widths, np.abs(coef)))
     results_file = None
     if run:
-        check_gain(model, run, gain)
+        check_log(model, data, run, gain)
     else:
         results_file = check_results(model, data, options, gain, penalty, inputs.form)
 
@@ -224,6 +230,10 @@ def _audit(inputs: Inputs, path: Path, tol: float, species: str | None = None) -
     if not passed and not run and (doubt := _doubt(problem, coef, results_file, tol)):
         passed = None
         notes.append(f"{doubt}. The run's maxent.log, beside the model, would settle it")
+    if passed and not run and not (results_file and penalty):
+        notes.append(
+            "no file confirms the widths, so the model passes only if the options are right"
+        )
     return Audit(
         problem=problem,
         coef=coef,
@@ -274,7 +284,7 @@ def _doubt(problem: Problem, coef: Floats, results_file: Path | None, tol: float
     assert isinstance(problem.features, TermFeatures)
     kinds = problem.features.terms.kind
     kinds = np.where(kinds == Kind.REVERSE_HINGE, Kind.HINGE, kinds)
-    is_unused = ~np.isin(kinds, [Kind.CATEGORY, *kinds[coef[0] != 0]])
+    is_unused = ~np.isin(kinds, kinds[coef[0] != 0])
     if not is_unused.any():
         return ""
     fewer = problem.with_widths(class_widths=np.where(is_unused, inf, problem.widths))
@@ -282,4 +292,4 @@ def _doubt(problem: Problem, coef: Floats, results_file: Path | None, tol: float
     if found is None or not found.passes(tol):
         return ""
     unused = " and ".join(Kind(kind).name.lower() for kind in np.unique(kinds[is_unused]))
-    return f"the model passes if the run had {unused} features off, and fails if it had them on"
+    return f"the model passes if the run had {unused} features off, or gave them wider widths"

@@ -6,6 +6,7 @@ Maxent's reading of an ASCII grid differs from GDAL's. It takes the header by po
 
 import gzip
 import struct
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,7 +64,15 @@ def read_grid(path: Path) -> tuple[Frame, Floats]:
             cells[cells == np.float32(nodata)] = np.nan
         if len(cells) < frame.n_rows * frame.n_columns or not frame.cell_size > 0:
             raise ValueError("it is cut short")
-    except (ValueError, IndexError, EOFError, struct.error, gzip.BadGzipFile) as error:
+    except (
+        ValueError,
+        OverflowError,
+        IndexError,
+        EOFError,
+        OSError,
+        struct.error,
+        zlib.error,
+    ) as error:
         raise InputError(f"{path} is not a grid that Maxent can read: {error}") from None
     return frame, cells
 

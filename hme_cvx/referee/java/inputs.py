@@ -5,7 +5,7 @@ the variables. Each file is read once, however many models the run has.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
@@ -113,16 +113,17 @@ class Inputs:
             )
         return layers.at(layers.complete[draw_background(len(layers.complete), size)])
 
+    def variables(self, table: Table) -> Table:
+        """Take the columns that follow a table's coordinates."""
+        first = self.columns.first_variable
+        return replace(table, names=table.names[first:], cells=table.cells[first:])
+
     def numbers(self, table: Table, name: str) -> Floats:
         """Read a variable. Maxent knows one code for no data, and takes −3.4e38 as a number."""
         column = table.column(name)
         values = column.as_written()
         column.refuse_where(np.isinf(values), "the value is infinite")
         return np.where(values == self.options.nodata, np.nan, values)
-
-    def has_variable(self, table: Table, name: str) -> bool:
-        """Test whether a table has a column of that name after its coordinates."""
-        return (table.find(name) or 0) >= self.columns.first_variable
 
     def _path(self, argument: str, logged: str) -> Path:
         """Choose the path that the user gave or, failing that, find the one in the options."""
@@ -145,6 +146,11 @@ class Inputs:
         for (_, path), frame in zip(listed, frames, strict=True):
             if not np.allclose(frame, frames[0], rtol=1e-9):
                 raise InputError(f"{path} does not cover the same cells as {listed[0][1]}")
+        for path, cells in zip((path for _, path in listed), values, strict=True):
+            if (
+                self.options.cache and path.suffix.lower() == ".asc"
+            ):  # Its cached copy has this code.
+                cells[cells == self.options.nodata] = np.nan
         names = [name for name, _ in listed]
         return Layers(names, list(values), _complete(values, folder), frames[0])
 
@@ -152,10 +158,10 @@ class Inputs:
         if self.bias is not None or self.options.biasfile:
             raise InputError(f"Maxent takes a biasfile only with grids, but {path} is a table")
         names = [variable.name for variable in model.variables]
-        table = read_csv(path, names, self.form)
-        table.require(names, f"It does not belong with {model.path}")
-        if not all(self.has_variable(table, name) for name in names):
-            raise InputError(f"{path} is not SWD: species, x and y must come first")
+        table = self.variables(read_csv(path, names, self.form))
+        table.require(
+            names, f"It does not belong with {model.path}, or species, x and y are not first"
+        )
         values = [self.numbers(table, name) for name in names]
         complete, notes = _complete(values, path), self._check_toggles(table, model)
         if n_missing := len(table) - len(complete):
@@ -168,7 +174,7 @@ class Inputs:
         The model's file already shows which variables the run used and which were categorical, so
         these options can only confirm or contradict it.
         """
-        layers, options = background.names[self.columns.first_variable :], self.options
+        layers, options = background.names, self.options
         used = [background.names[background.find(one.name) or 0] for one in model.variables]
         unused = {name for name in layers if name and name not in used}
         categorical = {used[index] for index in model.categorical}

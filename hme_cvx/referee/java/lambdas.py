@@ -193,7 +193,7 @@ def read_lambdas(path: FilePath, encoding: str | None = None) -> Lambdas:
     for number, line in enumerate(lines, 1):
         name, *cells = (cell.strip() for cell in line.rstrip(", \t").split(","))
         try:
-            if name in TOTALS:
+            if name in TOTALS and (totals or len(cells) != 3):  # A layer may have such a name.
                 _require(name not in totals, f"{name} is given twice")
                 totals[name] = _total(name, cells)
             elif name or cells:

@@ -26,12 +26,15 @@ class Fit(NamedTuple):
     ----------
     gain : float
         Its regularised training gain, with every digit.
+    n_samples : int
+        The number of samples that it trained on.
     number : int
         Its place among all the run's fits, counted from 1. The fits that Maxent makes for the
         jackknife and for response curves count too.
     """
 
     gain: float
+    n_samples: int
     number: int
 
 
@@ -102,8 +105,8 @@ class Log:
         """Find an input that the log names, though the run may have moved to another machine.
 
         The path is tried from the folder in which Maxent was started. Then ever shorter endings of
-        it are tried from the output folder and from each folder above that. A wrong file cannot
-        give a verdict, because it will not reproduce the model's normalisers and gain.
+        it are tried from the output folder and from each folder above that. The checks in
+        ``agreement`` guard against another file of the same name.
         """
         folder = self.path.resolve().parent
         bases = [folder, *folder.parents, Path.cwd()]
@@ -119,7 +122,10 @@ class Log:
 
 def find_log(folder: Path, encoding: str | None) -> Log | None:
     """Read the log in an output folder, under its usual name or any other that ends in ``.log``."""
-    paths = sorted(folder.glob("*.log"), key=lambda path: (path.name != "maxent.log", path))
+    paths = sorted(
+        filter(Path.is_file, folder.glob("*.log")),
+        key=lambda path: (path.name != "maxent.log", path),
+    )
     return next(filter(None, (_read_log(path, encoding) for path in paths)), None)
 
 
@@ -135,12 +141,15 @@ def _read_log(path: Path, encoding: str | None) -> Log | None:
     # This option is missing from the list, but the log shows its effect.
     if "\nSetting beta for " in text:
         settings["setfeaturebeta"] = "true"
-    headings = {f"{name}:": name for name in found[1].split()}
+    headings = {f"{name}:": name for name in found[1].split(" ")}
     fits: dict[str, Fit] = {}
-    name, n_fits = "", 0
+    name, n_samples, n_fits = "", 0, 0
     for line in lines:
         name = headings.get(line.strip(), name)
-        n_fits += bool(re.fullmatch(r"\d+ samples", line))
+        if count := re.fullmatch(r"(\d+) samples", line):
+            n_samples, n_fits = int(count[1]), n_fits + 1
         if gain := re.fullmatch(r"Resulting gain: (-?\d+\.\d+(E-?\d+)?)", line):
-            fits.setdefault(name, Fit(float(gain[1]), n_fits))  # Response curves add more.
+            fits.setdefault(
+                name, Fit(float(gain[1]), n_samples, n_fits)
+            )  # Response curves add more.
     return Log(path, release[1], found[2], settings, fits, encoding)

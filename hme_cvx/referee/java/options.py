@@ -46,7 +46,7 @@ _SHORT_SETTINGS = {
 # These change the display, the outputs or the way that Maxent searches, but not the problem.
 _IRRELEVANT = re.compile(
     "adjustsampleradius|appendtoresultsfile|applythresholdrule|asc|askoverwrite|autorun|bil"
-    "|biasisbayesianprior|bootstrap|cache|cachefeatures|cloglog|convergencethreshold|crossvalidate"
+    "|biasisbayesianprior|bootstrap|cachefeatures|cloglog|convergencethreshold|crossvalidate"
     "|cumulative|defaultprevalence|extrapolate|fadebyclamping|givemaxaucestimate|grd|jackknife"
     "|logfile|logistic|logscale|maximumiterations|minclamping|mxe|outputfiletype|outputformat"
     "|outputgrids|parallelupdatefrequency|perspeciesresults|pictures|plots|printversion"
@@ -93,6 +93,7 @@ class Options:
     dosqrtcat: bool = False
     allowpartialdata: bool = False
     nceas: bool = False
+    cache: bool = True
     samplesfile: str = ""
     environmentallayers: str = ""
     outputdirectory: str = ""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -110,20 +110,21 @@ def _of_species(inputs: Inputs, model: Lambdas, species: str | None) -> tuple[st
 
 def _complete_samples(inputs: Inputs, table: Table, layers: Layers, notes: list[str]) -> _Samples:
     """Read the samples that have every value, from the table's own columns or else the grids."""
-    first, second = (table.names[at] for at in (inputs.columns.x, inputs.columns.y))
-    if "lat" in first.lower() and "lat" not in second.lower():
+    columns, variables = inputs.columns, inputs.variables(table)
+    first, second = columns.x, columns.y
+    if "lat" in table.names[first].lower() and "lat" not in table.names[second].lower():
         first, second = second, first
-    x, y = (_coordinates(table, name) for name in (first, second))
+    x, y = (_coordinates(table, at) for at in (first, second))
     x, y = np.where(np.isnan(x + y), 0.0, (x, y))  # Maxent puts these samples at the origin.
     if layers.frame is None:
-        table.require(layers.names, "With a background file, the samples must be SWD too")
+        variables.require(layers.names, "With a background file, the samples must be SWD too")
         values = np.full((len(layers.names), len(table)), np.nan)
     else:
         cells = layers.frame.cells(x, y)
         values = np.where(cells < 0, np.nan, layers.at(cells))
     for row, name in zip(values, layers.names, strict=True):
-        if inputs.has_variable(table, name):
-            row[:] = inputs.numbers(table, name)
+        if layers.frame is None or name in variables.names:  # Only an exact name overrides a grid.
+            row[:] = inputs.numbers(variables, name)
     is_missing = np.isnan(values)
     is_partial = is_missing.any(axis=0) & ~is_missing.all(axis=0)
     if inputs.options.allowpartialdata and is_partial.any():
@@ -138,9 +139,10 @@ def _complete_samples(inputs: Inputs, table: Table, layers: Layers, notes: list[
     return _Samples(x, y, values).take(~lacking)
 
 
-def _coordinates(table: Table, name: str) -> Floats:
+def _coordinates(table: Table, at: int) -> Floats:
     """Read a coordinate. SWD files need no real ones, so a column of words counts as missing."""
-    column = table.column(name)
+    name = table.names[at]
+    column = replace(table, names=(name,), cells=[table.cells[at]]).column(name)
     return column.as_written() if column.is_quantity else np.full(len(table), np.nan)
 
 
