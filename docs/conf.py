@@ -38,4 +38,5 @@ def keep_summary_whole(app, what, name, obj, options, lines):
 
 
 def setup(app):
+    hme_cvx.lessons.copy(app.srcdir / "lessons", overwrite=True)
     app.connect("autodoc-process-docstring", keep_summary_whole, priority=400)
