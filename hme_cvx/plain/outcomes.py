@@ -128,7 +128,7 @@ def _check_columns(frame: Any) -> None:
     for name, kind in frame.schema.items():
         if frame[name].null_count():
             raise InputError(f"features has a missing value in the column {name!r}")
-        if not kind.is_numeric():
+        if not kind.is_numeric() and str(kind) != "Boolean":
             try:
                 checks.as_exact("features", frame[name].to_list())
             except InputError:
