@@ -53,7 +53,8 @@ def installs(folder, clone):
         programs = environment(folder, "3.11", source)
         run(programs / "hme-cvx", "demo", folder=folder)
         run(programs / "python", "-c", example, folder=folder)
-        yield name, "the demo and the README's example run"
+        run(programs / "hme-cvx", "lessons", "course", "--overwrite", folder=folder)
+        yield name, "the demo and the README's example run, and the lessons are there"
 
 
 def tests(folder, clone):

@@ -67,7 +67,7 @@ def probability_bars(
     panel.set_ylabel("probability")
     panel.margins(y=0.1)
     if isinstance(distributions, Mapping):
-        names = list(map(plain, named))
+        names = [f" {plain(name)}" for name in named]  # A leading underscore would hide a label.
         panel.legend(
             panel.containers, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
         )

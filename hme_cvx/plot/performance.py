@@ -62,7 +62,7 @@ def performance_profile(
         panel.set(xscale="log", xlim=(1, end), ylim=(0, 1.02), title=f"tolerance {tol:.0e}")
         panel.set_xlabel("time, as a multiple of the fastest")
     drawn[0].set_ylabel(f"share of {len(names)} problems passed")
-    labels = list(map(plain, cards))
+    labels = [f" {plain(name)}" for name in cards]  # A leading underscore would hide a label.
     drawn[-1].legend(
         drawn[-1].lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
     )

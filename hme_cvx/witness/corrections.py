@@ -133,7 +133,7 @@ def _implied(
                 sizes += masses[:, block] @ np.abs(problem.features.columns(rows=block)).T
         sizes /= masses.sum(axis=1, keepdims=True)
     for at, place in enumerate(found.others.tolist()):
-        order = np.append(found.kept, place)
+        order = np.array([*found.kept, place])
         entries = rows[order], columns[order], sides[order]
         for coef, points in ((x, y) for x in found.combinations(at) for y in supports):
             try:

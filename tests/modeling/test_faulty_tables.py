@@ -226,7 +226,7 @@ def test_the_pipeline_scores_the_same_with_metadata_routing(study):
     )
     expected = cross_val_score(*arguments, cv=SpeciesKFold(2))
     with sklearn.config_context(enable_metadata_routing=True):
-        assert_array_equal(cross_val_score(*arguments, cv=SpeciesKFold(2)), expected)
+        assert_array_equal(cross_val_score(*arguments, cv=SpeciesKFold(2), params={}), expected)
     assert np.isfinite(expected).all()
 
 

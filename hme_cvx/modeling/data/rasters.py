@@ -78,7 +78,7 @@ class Band(NamedTuple):
         if (scale, offset) == (1, 0):
             return stored
         # Scaling would disguise a code. The 0 gives it company in a window that has nothing else.
-        codes = certain_codes(np.append(stored, 0.0))
+        codes = certain_codes(np.append(stored, np.zeros(1)))
         is_missing = np.isin(stored, codes) | is_nodata(stored, None)
         return np.where(is_missing, np.nan, stored.astype(float) * scale + offset)
 
