@@ -6,9 +6,11 @@ from hme_cvx.cli.terminal import print_table, progress
 from hme_cvx.json_text import to_json
 from hme_cvx.messages import printable
 from hme_cvx.output import check_outputs
+from hme_cvx.problem.checks import checked_tol
 from hme_cvx.referee import schema, suite
 from hme_cvx.referee.reference import DEFAULT_TOL
-from hme_cvx.referee.suite.folders import SUFFIXES
+from hme_cvx.referee.suite.folders import SUFFIXES, explained_verdicts, read_answers
+from hme_cvx.referee.suite.scoring import judge_all
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -99,7 +101,8 @@ def _profile(args: argparse.Namespace) -> int:
     check_picture_path(args.out)
     check_outputs([args.out], [])
     with progress("judging"):
-        cards = {folder: suite.scorecard(folder, _chosen(args)) for folder in args.folders}
+        chosen = _chosen(args)
+        cards = {folder: suite.scorecard(folder, chosen) for folder in args.folders}
     plot.save(plot.performance_profile(cards), args.out)
     for folder, card in cards.items():
         print(f"{printable(folder)}: {card}")
@@ -108,8 +111,9 @@ def _profile(args: argparse.Namespace) -> int:
 
 def _score(args: argparse.Namespace) -> int:
     with progress("judging"):
-        verdicts = suite.score(args.folder, _chosen(args), args.tol)
-        card = suite.scorecard(args.folder, _chosen(args))
+        chosen, tol = _chosen(args), checked_tol(args.tol)
+        answers = read_answers(args.folder, chosen)
+        verdicts, card = explained_verdicts(answers, tol), judge_all(answers, seconds={})
     failed = {name: verdict for name, verdict in verdicts.items() if not verdict.passed}
     n_passed = len(verdicts) - len(failed)
     if args.json:

@@ -137,10 +137,11 @@ def cone_program(problem: Problem) -> ConeProgram:
     from scipy import sparse
 
     require("problem", problem, Problem)
-    owner, point = problem.sample_space().nonzero()
+    spaces = problem.sample_space()
+    owner, point = spaces.nonzero()
     n, n_residuals = len(point), problem.means.size
     features = _sparse_features(problem)
-    moments = sparse.block_diag([features[:, space] for space in problem.sample_space()])
+    moments = sparse.block_diag([features[:, space] for space in spaces])
     totals = sparse.coo_array((np.ones(n), (owner, np.arange(n))))
     limits, sides, cones = _residual_rows(problem)
     n_terms = limits.shape[1] - n_residuals

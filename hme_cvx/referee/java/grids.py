@@ -7,12 +7,13 @@ Maxent's reading of an ASCII grid differs from GDAL's. It takes the header by po
 import gzip
 import struct
 import zlib
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from hme_cvx.arrays import Floats, Indices
+from hme_cvx.arrays import Floats, Indices, frozen
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.data.rasters import import_rasterio
 
@@ -103,6 +104,7 @@ def _read_binary(path: Path) -> tuple[Frame, float, Floats]:
         return frame, np.nan if file.nodata is None else file.nodata, file.read(1).ravel()
 
 
+@lru_cache(maxsize=1)  # Every model of a run has the same draw.
 def draw_background(n_cells: int, size: int) -> Indices:
     """Repeat the reservoir sample that Maxent draws without ``randomseed``, from the seed 0.
 
@@ -125,4 +127,4 @@ def draw_background(n_cells: int, size: int) -> Indices:
         for at in np.flatnonzero(places[:n_good] < size).tolist():
             chosen[places[at]] = cell + at
         state, cell = states[min(n_good, len(bounds) - 1)], cell + n_good
-    return chosen
+    return frozen(chosen)

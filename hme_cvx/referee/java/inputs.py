@@ -135,23 +135,21 @@ class Inputs:
         raise InputError(f"the run's {argument} are needed, but {cause}. Give {option(argument)}")
 
     def _read_grids(self, folder: Path, model: Lambdas) -> Layers:
-        paths = {one.name: find_grid(folder, one.name) for one in model.variables}
-        listed = list(paths.items())
+        names = [variable.name for variable in model.variables]
+        paths = [find_grid(folder, name) for name in names]
         if self.bias is not None or self.options.biasfile:
             if self.options.biastype != BASE_MEASURE:
                 raise InputError("options: a run with a biastype other than 3 cannot be audited")
             bias = self._path("bias", self.options.biasfile)
-            listed.append((bias.stem, bias))
-        frames, values = zip(*(read_grid(path) for _, path in listed), strict=True)
-        for (_, path), frame in zip(listed, frames, strict=True):
+            names.append(bias.stem)
+            paths.append(bias)
+        frames, values = zip(*map(read_grid, paths), strict=True)
+        for path, frame, cells in zip(paths, frames, values, strict=True):
             if not np.allclose(frame, frames[0], rtol=1e-9):
-                raise InputError(f"{path} does not cover the same cells as {listed[0][1]}")
-        for path, cells in zip((path for _, path in listed), values, strict=True):
-            if (
-                self.options.cache and path.suffix.lower() == ".asc"
-            ):  # Its cached copy has this code.
+                raise InputError(f"{path} does not cover the same cells as {paths[0]}")
+            if self.options.cache and path.suffix.lower() == ".asc":
+                # Maxent reads its cached copy, in which this code means no data.
                 cells[cells == self.options.nodata] = np.nan
-        names = [name for name, _ in listed]
         return Layers(names, list(values), _complete(values, folder), frames[0])
 
     def _read_background(self, path: Path, model: Lambdas) -> Layers:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -63,7 +64,7 @@ class Log:
     fits: dict[str, Fit]
     encoding: str | None
 
-    @property
+    @cached_property
     def options(self) -> Options:
         """The run's options. Threshold features were on by default before release 3.4.0."""
         if not OLDEST <= self.release <= NEWEST:
@@ -149,7 +150,6 @@ def _read_log(path: Path, encoding: str | None) -> Log | None:
         if count := re.fullmatch(r"(\d+) samples", line):
             n_samples, n_fits = int(count[1]), n_fits + 1
         if gain := re.fullmatch(r"Resulting gain: (-?\d+\.\d+(E-?\d+)?)", line):
-            fits.setdefault(
-                name, Fit(float(gain[1]), n_samples, n_fits)
-            )  # Response curves add more.
+            # A model's first gain is its own. Response curves add more.
+            fits.setdefault(name, Fit(float(gain[1]), n_samples, n_fits))
     return Log(path, release[1], found[2], settings, fits, encoding)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -86,7 +86,14 @@ def score(
     InputError
         If the folder has no answer to any of the cases.
     """
-    tol, answers = checked_tol(tol), read_answers(folder, chosen)
+    tol = checked_tol(tol)
+    return explained_verdicts(read_answers(folder, chosen), tol)
+
+
+def explained_verdicts(
+    answers: Mapping[Case, AnyAnswer | str | Path], tol: float
+) -> dict[str, Verdict]:
+    """Judge answers that have been read, with the reasons for each failure."""
     return {one.name: verdict_on_file(one, answer, tol, True) for one, answer in answers.items()}
 
 
