@@ -108,9 +108,7 @@ def in_callers_terms(
         f"there is no distribution in which {listed or 'all the means are as given'}{error.advice}"
     )
     for feature in conflicting:
-        values = (
-            features.columns(slice(feature, feature + 1))[0, allowed] + features.origin[feature]
-        )
+        values = table.column(feature)[allowed]
         nearest = np.clip(values[0], bounds.lower[feature], bounds.upper[feature])
         if not values.min() <= nearest <= values.max():
             message = (

@@ -90,7 +90,7 @@ def _matches(table: Outcomes, values: list[Any]) -> Iterator[Indices]:
         for feature in np.flatnonzero(
             (features.summary.lowest <= offsets) & (offsets <= features.summary.highest)
         ):
-            column = features.columns(slice(feature, feature + 1))[0] + features.origin[feature]
+            column = table.column(int(feature))
             if values[0] in column and (
                 features.shape[1] == 1 or len(np.unique(column)) == len(column)
             ):

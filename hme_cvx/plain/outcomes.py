@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hme_cvx.arrays import Exact
+from hme_cvx.arrays import Exact, Floats
 from hme_cvx.errors import InputError
 from hme_cvx.frames import as_frame
 from hme_cvx.messages import counted
@@ -32,10 +32,15 @@ class Outcomes:
     index: Any
     has_feature_names: bool
 
+    def column(self, feature: int) -> Floats:
+        """Return a feature's value for each outcome, with its origin added back."""
+        chosen = slice(feature, feature + 1)
+        return self.features.columns(chosen).ravel() + self.features.origin[chosen]
+
     @cached_property
     def values(self) -> list[float] | None:
         """The first feature, if it can name the outcomes as a die's faces do."""
-        values = self.features.columns(slice(1))[0] + self.features.origin[0]
+        values = self.column(0)
         is_whole = bool((values == values.round()).all())
         if (is_whole or self.features.shape[1] == 1) and len(np.unique(values)) == len(values):
             return [*map(int, values)] if is_whole else values.tolist()

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from hme_cvx.errors import InputError
 from hme_cvx.plain import Distribution
-from hme_cvx.plot.canvas import plain
+from hme_cvx.plot.canvas import legend_label, plain
 from hme_cvx.plot.palette import DUAL, GUIDE, PRIMAL, panels
 from hme_cvx.problem.checks import check_size, require
 
@@ -67,7 +67,7 @@ def probability_bars(
     panel.set_ylabel("probability")
     panel.margins(y=0.1)
     if isinstance(distributions, Mapping):
-        names = [f" {plain(name)}" for name in named]  # A leading underscore would hide a label.
+        names = [legend_label(plain(name)) for name in named]
         panel.legend(
             panel.containers, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
         )

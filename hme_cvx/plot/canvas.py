@@ -34,6 +34,11 @@ def plain(text: object, longest: int = 40) -> str:
     return shortened(text, longest).replace("$", r"\$")
 
 
+def legend_label(text: str) -> str:
+    """Put a space before a label, as matplotlib hides one that starts with an underscore."""
+    return f" {text}"
+
+
 def check_picture_path(path: FilePath) -> None:
     """Refuse a path whose suffix is not that of a supported picture format."""
     if Path(path).suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg"):

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from hme_cvx.errors import InputError
 from hme_cvx.modeling.evaluation.cross_validation import METRICS, CrossValidation
-from hme_cvx.plot.canvas import new_figure, plain
+from hme_cvx.plot.canvas import legend_label, new_figure, plain
 
 _TITLES = {"log_likelihood": "held-out log-likelihood above uniform", "auc": "held-out AUC"}
 
@@ -50,7 +50,7 @@ def cross_validation_curves(
         errors, gap = scores.standard_error(metric), 0.006 * np.ptp(scores.betas)
         for index, means in enumerate(scores.mean(metric)):
             style: dict[str, Any] = {} if index else {"color": "0.35", "linestyle": "--"}
-            label = f" {plain(scores.hierarchies[index])}"  # a leading underscore would hide it
+            label = legend_label(plain(scores.hierarchies[index]))
             (line,) = panel.plot(
                 scores.betas, means, marker="o", markersize=3.5, label=label, **style
             )

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hme_cvx.arrays import ByName, Numbers
 from hme_cvx.errors import InputError
 from hme_cvx.plain import Distribution
-from hme_cvx.plot.canvas import plain
+from hme_cvx.plot.canvas import legend_label, plain
 from hme_cvx.plot.palette import GUIDE, panels
 from hme_cvx.problem import checks
 from hme_cvx.problem.densities import read_densities
@@ -63,8 +63,7 @@ def fitted_densities(solutions: Mapping[str, Solution], *, truth: ByName | None 
     for index, panel in enumerate(row):
         for label, solution in solutions.items():
             density = solution.densities[index, order]
-            # The space keeps a label in the legend even if it begins with an underscore.
-            panel.plot(values[order], density, marker=marker, label=f" {plain(label)}")
+            panel.plot(values[order], density, marker=marker, label=legend_label(plain(label)))
         if true_densities is not None:
             panel.plot(values[order], true_densities[index, order], "k--", lw=1, label=" truth")
         if problem.records is not None:
@@ -111,7 +110,7 @@ def loss_distributions(losses: Mapping[str, Numbers], *, bound: float | None = N
         finite = np.sort(values[np.isfinite(values)])
         steps = np.concatenate([finite[:1], finite])
         shares = np.arange(len(steps)) / len(values)
-        panel.step(steps, shares, where="post", label=f" {plain(label)}")
+        panel.step(steps, shares, where="post", label=legend_label(plain(label)))
     if bound is not None:
         place = float(checks.numbers("bound", bound, (), nonnegative=True))
         panel.axvline(place, color="black", linestyle="--", linewidth=1, label=" bound")

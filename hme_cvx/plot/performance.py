@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from hme_cvx.arrays import Floats
 from hme_cvx.errors import InputError
-from hme_cvx.plot.canvas import plain
+from hme_cvx.plot.canvas import legend_label, plain
 from hme_cvx.plot.palette import panels
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def performance_profile(
         panel.set(xscale="log", xlim=(1, end), ylim=(0, 1.02), title=f"tolerance {tol:.0e}")
         panel.set_xlabel("time, as a multiple of the fastest")
     drawn[0].set_ylabel(f"share of {len(names)} problems passed")
-    labels = [f" {plain(name)}" for name in cards]  # A leading underscore would hide a label.
+    labels = [legend_label(plain(name)) for name in cards]
     drawn[-1].legend(
         drawn[-1].lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
     )

@@ -15,7 +15,7 @@ from hme_cvx.messages import counted, quoted
 from hme_cvx.modeling.fitted.model import Fitted, Model, as_model
 from hme_cvx.modeling.fitted.outputs import on_scale
 from hme_cvx.modeling.fitted.profiles import transect, typical_conditions
-from hme_cvx.plot.canvas import new_figure, plain
+from hme_cvx.plot.canvas import legend_label, new_figure, plain
 
 
 def response_curves(
@@ -92,7 +92,7 @@ def response_curves(
     own = f"{plain(species)} ({counted(fitted.n_records[index], 'record')})"
     legend = [*(f"group {plain(name)}" for name in inherited), own]
     for line, label in zip(lines, legend, strict=True):
-        line.set_label(f" {label}")  # a leading underscore would hide it
+        line.set_label(legend_label(label))
     figure.legend(
         handles=[_as_line(line, style) for line, style in zip(lines, styles, strict=True)],
         loc="outside upper center",

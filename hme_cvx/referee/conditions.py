@@ -82,9 +82,8 @@ def broken_conditions(own: Certificate, tol: float) -> list[Condition]:
             facts = f"the mean is off by {r:+.6g} and the width is {width:.6g}"
             if name == "feasibility":
                 text = f"{place}: constraint broken: {facts}"
-                text += ", in a constraint on all features together" * constraints.is_ellipsoidal(
-                    problem
-                )
+                if constraints.is_ellipsoidal(problem):
+                    text += ", in a constraint on all features together"
             elif name == "slackness":
                 text = f"{place}: a coefficient of {part:+.4g} where no constraint calls for it: "
                 text += facts

@@ -100,7 +100,7 @@ def _parts(problem: Problem, answer: Submission) -> Iterator[tuple[str, Submissi
         yield (
             "coef alone is optimal, so the fault is in group_coef. A group's η enters a member's "
             "λ times π̃(y|k) / c(y|k), and is θ / c(k)",
-            Submission(coef=answer.coef, support=answer.support, direction=answer.direction),
+            _with_only(answer, answer.coef),
         )
 
 
@@ -126,10 +126,12 @@ def _corrections(problem: Problem, answer: Submission) -> Iterator[tuple[str, Su
         )
     for text, corrected in tried:
         if not np.array_equal(corrected, coef):
-            yield (
-                text,
-                Submission(coef=corrected, support=answer.support, direction=answer.direction),
-            )
+            yield text, _with_only(answer, corrected)
+
+
+def _with_only(answer: Submission, coef: Floats) -> Submission:
+    """Make an answer of λ alone, keeping the support and direction of a limit."""
+    return Submission(coef=coef, support=answer.support, direction=answer.direction)
 
 
 def _other_problems(own: Certificate, tol: float) -> Iterator[tuple[str, Problem]]:

@@ -10,6 +10,7 @@ from hme_cvx import InputError, Problem
 from hme_cvx.cli import main
 from hme_cvx.referee import cone_program, judge, suite, write_problem
 from validation import conic_files
+from validation.peers.in_python import clarabel_result
 
 EASY = suite.cases(
     without=["ill-conditioned", "scaled", "large", "realistic", "wide", "infeasible"]
@@ -18,19 +19,7 @@ EASY.remove(suite.case("many-points"))
 
 
 def with_clarabel(program):
-    import clarabel
-
-    cones, settings = program.cones, clarabel.DefaultSettings()
-    settings.verbose = False
-    listed = [clarabel.ZeroConeT(cones["z"]), clarabel.NonnegativeConeT(cones["l"])]
-    listed += [
-        *map(clarabel.SecondOrderConeT, cones["q"]),
-        *[clarabel.ExponentialConeT()] * cones["ep"],
-    ]
-    zeros = csc_matrix((len(program.c),) * 2)
-    return clarabel.DefaultSolver(
-        zeros, program.c, csc_matrix(program.A), program.b, listed, settings
-    ).solve()
+    return clarabel_result(program.c, csc_matrix(program.A), program.b, program.cones)
 
 
 @pytest.mark.parametrize("case", EASY, ids=str)

@@ -1,6 +1,6 @@
 """Our time beside the fastest known peer's, for each kind of work.
 
-The short solvers are the scripts, which are read from ``short_solvers.py`` in the data
+The short solvers are an expert's scripts, which are read from ``short_solvers.py`` in the data
 folder. glum and adelie are timed where they are installed, with their data already laid out.
 """
 

@@ -53,7 +53,7 @@ def _scs(c, A, b, cones):
     return {"solved": "optimal"}.get(status := result["info"]["status"], status), result["x"]
 
 
-def _clarabel(c, A, b, cones):
+def clarabel_result(c, A, b, cones):
     import clarabel
 
     listed = [clarabel.ZeroConeT(cones["z"]), clarabel.NonnegativeConeT(cones["l"])]
@@ -62,7 +62,11 @@ def _clarabel(c, A, b, cones):
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     no_squares = csc_matrix((len(c), len(c)))
-    result = clarabel.DefaultSolver(no_squares, c, A, b, listed, settings).solve()
+    return clarabel.DefaultSolver(no_squares, c, A, b, listed, settings).solve()
+
+
+def _clarabel(c, A, b, cones):
+    result = clarabel_result(c, A, b, cones)
     return {"Solved": "optimal", "PrimalInfeasible": "infeasible"}.get(str(result.status)), result.x
 
 
